@@ -1,0 +1,20 @@
+// The Highway backend's entry header. Kernels are fetched by explicit instruction set, so the
+// host program's own use of Highway is never disturbed.
+#pragma once
+
+#include "contract/shapes.h"
+#include "turnpike/plan.h"
+
+namespace turnpike::detail::hwy_kernels {
+
+bool is_compiled(Isa isa);
+
+// The rest need an instruction set that is compiled and that the CPU has.
+VectorUnit vector_unit(Isa isa);
+
+AnyKernelFn find(const MapShape& shape, Isa isa);
+AnyKernelFn find(const DenseShape& shape, Isa isa);
+AnyKernelFn find(const StageShape& shape, Isa isa);
+AnyKernelFn find(const SequenceShape& shape, Isa isa);
+
+}  // namespace turnpike::detail::hwy_kernels

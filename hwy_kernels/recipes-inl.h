@@ -1,0 +1,104 @@
+// Evaluates the shared recipes on Highway vectors.
+#if defined(TURNPIKE_HWY_RECIPES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TURNPIKE_HWY_RECIPES_INL_H_
+#undef TURNPIKE_HWY_RECIPES_INL_H_
+#else
+#define TURNPIKE_HWY_RECIPES_INL_H_
+#endif
+
+#include "hwy_kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
+
+template <typename V>
+HWY_INLINE V constant(const V& /*like*/, float value) {
+  return hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
+}
+template <typename V>
+HWY_INLINE V mul_add(V a, V b, V c) {
+  return hn::MulAdd(a, b, c);
+}
+template <typename V>
+HWY_INLINE auto less(V a, V b) {
+  return hn::Lt(a, b);
+}
+template <typename V>
+HWY_INLINE auto less_or_equal(V a, V b) {
+  return hn::Le(a, b);
+}
+template <typename Mask, typename V>
+HWY_INLINE V select(Mask mask, V yes, V no) {
+  return hn::IfThenElse(mask, yes, no);
+}
+HWY_INLINE Vec absolute(Vec x) { return hn::Abs(x); }
+HWY_INLINE Vec round_down(Vec x) { return hn::Floor(x); }
+
+// x86 returns the second operand of Min and Max if either is NaN. Other targets drop the NaN.
+inline constexpr bool kMaxKeepsSecond = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
+
+template <typename V>
+HWY_INLINE V at_least(V x, V bound) {
+  if constexpr (kMaxKeepsSecond) return hn::Max(bound, x);
+  return select(less(x, bound), bound, x);
+}
+template <typename V>
+HWY_INLINE V at_most(V x, V bound) {
+  if constexpr (kMaxKeepsSecond) return hn::Min(bound, x);
+  return select(less(bound, x), bound, x);
+}
+
+// NaN if either is.
+HWY_INLINE Vec maximum(Vec a, Vec b) {
+  if constexpr (kMaxKeepsSecond && HWY_TARGET != HWY_AVX3) {
+    return hn::Or(hn::Max(a, b), hn::VecFromMask(kD, hn::IsNaN(a)));  // all ones is a NaN
+  }
+  return select(hn::Eq(a, a), at_least(b, a), a);
+}
+
+// ARMv7's NEON only estimates quotients and roots, so there each lane goes through the VFP unit.
+#if HWY_ARCH_ARM_V7
+HWY_INLINE Vec divide(Vec a, Vec b) {
+  HWY_ALIGN float lanes[2][kLanes];
+  hn::Store(a, kD, lanes[0]);
+  hn::Store(b, kD, lanes[1]);
+  for (Index i = 0; i < kLanes; ++i) lanes[0][i] /= lanes[1][i];
+  return hn::Load(kD, lanes[0]);
+}
+HWY_INLINE Vec square_root(Vec x) {
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(x, kD, lanes);
+  for (float& lane : lanes) lane = std::sqrt(lane);
+  return hn::Load(kD, lanes);
+}
+#else
+HWY_INLINE Vec divide(Vec a, Vec b) { return hn::Div(a, b); }
+HWY_INLINE Vec square_root(Vec x) { return hn::Sqrt(x); }
+#endif
+
+HWY_INLINE Vec exponent_from_low_bits(Vec x) {
+  return hn::BitCast(kD, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), x)));
+}
+
+#include "contract/math-inl.h"
+
+// The rare activations stay out of line, to keep the library small.
+inline HWY_NOINLINE void activate_in_place(const Function& f, float* x) {
+  hn::Store(activate<Accuracy::absolute>(f, hn::Load(kD, x)), kD, x);
+}
+
+HWY_INLINE Vec apply(const Function& f, Vec x) {
+  if (f.kind == ActivationKind::sigmoid) return sigmoid<Accuracy::absolute>(x);
+  if (f.kind == ActivationKind::tanh) return tanh(x);
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(x, kD, lanes);
+  activate_in_place(f, lanes);
+  return hn::Load(kD, lanes);
+}
+
+#include "contract/cell-inl.h"
+
+}  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,212 @@
+// The recurrent kernels: a stage of one step for a batch, and the time loop of a small layer.
+#include "hwy_kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "hwy_kernels/recurrent.cc"
+#include <hwy/foreach_target.h>
+
+#include "hwy_kernels/matrix-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
+
+// The operands of one block of units in one batch row.
+struct StageIo {
+  const float* products;
+  const float* sums;
+  const float* peepholes;
+  const float* previous;
+  float* next;
+  float* y;
+  Index slot_size;
+  Index count;
+
+  [[nodiscard]] HWY_INLINE Vec product(int gate) const {
+    return hn::Load(kD, products + gate * kLanes);
+  }
+  [[nodiscard]] HWY_INLINE Vec input(int gate) const { return hn::Load(kD, sums + gate * kLanes); }
+  [[nodiscard]] HWY_INLINE Vec sum(int gate) const { return input(gate) + product(gate); }
+  [[nodiscard]] HWY_INLINE Vec peephole(int j) const {
+    return hn::Load(kD, peepholes + j * slot_size);
+  }
+  [[nodiscard]] HWY_INLINE Vec load(Slot slot) const {
+    return hn::Load(kD, previous + static_cast<int>(slot) * slot_size);
+  }
+  HWY_INLINE void store(Slot slot, Vec v) const {
+    if (slot == Slot::output) return store_first(v, kD, y, count);
+    hn::Store(v, kD, next + static_cast<int>(slot) * slot_size);
+  }
+};
+
+template <Stage kStage, bool kPlain>
+void stage(const StageShape& shape, const StageShape::Args& args) {
+  constexpr int kGates = gate_count(kStage);
+  for_each_tile(shape.matrix, args.product,
+                [&](const Tile& tile, const float* products) TURNPIKE_LAMBDA {
+                  for (Index r = 0; r < tile.rows; ++r) {
+                    const Index row = tile.first_row + r;
+                    for (Index v = 0; v < tile.vectors; v += kGates) {
+                      const Index column = (tile.first_vector + v) * kLanes;
+                      const Index unit = column / kGates;
+                      const StageIo io = {products + r * kSumsStride + v * kLanes,
+                                          args.sums + row * args.sums_stride + column,
+                                          args.peepholes + unit,
+                                          args.previous + row * shape.state_stride() + unit,
+                                          args.next + row * shape.state_stride() + unit,
+                                          args.y + row * args.y_stride + unit,
+                                          shape.slot_size,
+                                          shape.units - unit};
+                      run_stage(kStage, kPlain ? kPlainCell : shape.cell, io);
+                    }
+                  }
+                });
+}
+
+template <Stage kStage>
+KernelFn<StageShape> stage_for(const CellOptions& cell) {
+  return cell == kPlainCell ? stage<kStage, true> : stage<kStage, false>;
+}
+
+KernelFn<StageShape> choose_stage(const StageShape& shape) {
+  switch (shape.stage) {
+    case Stage::lstm: return stage_for<Stage::lstm>(shape.cell);
+    case Stage::lstm_projected: return stage_for<Stage::lstm_projected>(shape.cell);
+    case Stage::projection: return stage<Stage::projection, false>;
+    case Stage::gru: return stage_for<Stage::gru>(shape.cell);
+    case Stage::gru_gates: return stage_for<Stage::gru_gates>(shape.cell);
+    case Stage::gru_candidate: return stage_for<Stage::gru_candidate>(shape.cell);
+    case Stage::rnn: return stage_for<Stage::rnn>(shape.cell);
+  }
+  return nullptr;
+}
+
+// The operands of one block of units, with its sums in registers.
+template <int kGates>
+struct SequenceIo {
+  Vec inputs[kGates];
+  Vec products[kGates];
+  const float* peepholes;
+  Index block_lanes;
+  const float* previous_h;
+  float* h;
+  float* c;
+  float* y;
+  Index count;
+
+  [[nodiscard]] HWY_INLINE Vec product(int gate) const { return products[gate % kGates]; }
+  [[nodiscard]] HWY_INLINE Vec input(int gate) const { return inputs[gate % kGates]; }
+  [[nodiscard]] HWY_INLINE Vec sum(int gate) const { return product(gate); }
+  [[nodiscard]] HWY_INLINE Vec peephole(int j) const {
+    return hn::LoadU(kD, peepholes + j * block_lanes);
+  }
+  [[nodiscard]] HWY_INLINE Vec load(Slot slot) const {
+    return hn::Load(kD, slot == Slot::cell ? c : previous_h);
+  }
+  HWY_INLINE void store(Slot slot, Vec v) const {
+    if (slot == Slot::output) return store_first(v, kD, y, count);
+    hn::Store(v, kD, slot == Slot::cell ? c : h);
+  }
+};
+
+// Fills in io.inputs and io.products. In a narrow last block, the upper lanes of each load belong
+// to the next gate; nothing reads the results in those lanes.
+template <Stage kStage, int kGates>
+HWY_INLINE void block_sums(const SequenceShape& shape, const float* block, const float* x,
+                           const float* x_sums, const float* h, SequenceIo<kGates>& io) {
+  // 8 chains in flight hide the latency of two FMA units.
+  constexpr int kSplit = kGates == 1 ? 8 : 2;
+  const Index row_size = kGates * io.block_lanes;
+  const auto weight = [&](const float* row, int gate)
+                          TURNPIKE_LAMBDA { return hn::LoadU(kD, row + gate * io.block_lanes); };
+  const auto add_row = [&](const float* row, float value, Vec* sums) TURNPIKE_LAMBDA {
+    unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
+      sums[g] = mul_add(hn::Set(kD, value), weight(row, g), sums[g]);
+    });
+  };
+
+  unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
+    io.inputs[g] = shape.inputs == 0 ? hn::Load(kD, x_sums + g * kLanes) : weight(block, g);
+  });
+  const float* row = block + SequenceShape::kInputRow * row_size;
+  for (Index k = 0; k < shape.inputs; ++k, row += row_size) add_row(row, x[k], io.inputs);
+
+  // The input part starts the first chain, but for the GRU's candidate, which needs it apart.
+  Vec chains[kSplit][kGates];
+  unrolled<kSplit * kGates>([&](int i) TURNPIKE_LAMBDA {
+    chains[i / kGates][i % kGates] = i < kGates ? io.inputs[i] : hn::Zero(kD);
+  });
+  if constexpr (kStage == Stage::gru)
+    chains[0][2] = weight(block + SequenceShape::kRecurrentBiasRow * row_size, 2);
+  Index k = 0;
+  for (; k + kSplit <= shape.units; k += kSplit, row += kSplit * row_size) {
+    unrolled<kSplit>([&](int s)
+                         TURNPIKE_LAMBDA { add_row(row + s * row_size, h[k + s], chains[s]); });
+  }
+  for (; k < shape.units; ++k, row += row_size) add_row(row, h[k], chains[0]);
+  unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
+    unrolled<kSplit - 1>([&](int s) TURNPIKE_LAMBDA { chains[0][g] += chains[s + 1][g]; });
+    io.products[g] = chains[0][g];
+  });
+}
+
+template <Stage kStage, bool kPlain>
+void sequence(const SequenceShape& shape, const SequenceShape::Args& args) {
+  constexpr int kGates = gate_count(kStage);
+  const Index units = shape.units;
+  HWY_ALIGN float h[2][SequenceShape::kMaxUnits];
+  HWY_ALIGN float c[SequenceShape::kMaxUnits];
+  for_each_chunk<float>(units, [&](auto chunk, int) TURNPIKE_LAMBDA {
+    hn::Store(chunk.load(args.h), kD, h[0] + chunk.offset);
+    if (kStage == Stage::lstm) hn::Store(chunk.load(args.c), kD, c + chunk.offset);
+  });
+
+  for (Index step = 0; step < args.steps; ++step) {
+    const float* x = args.x + step * args.x_stride;
+    for (Index unit = 0; unit < units; unit += kLanes) {
+      const float* block = args.weights + unit * shape.rows() * kGates;
+      SequenceIo<kGates> io;
+      io.block_lanes = shape.block_lanes(unit);
+      io.peepholes = block + SequenceShape::kPeepholeRow * kGates * io.block_lanes;
+      io.previous_h = h[step & 1] + unit;
+      io.h = h[~step & 1] + unit;
+      io.c = c + unit;
+      io.y = args.y + step * args.y_stride + unit;
+      io.count = units - unit;
+      block_sums<kStage>(shape, block, x, x + unit * kGates, h[step & 1], io);
+      run_stage(kStage, kPlain ? kPlainCell : shape.cell, io);
+    }
+  }
+
+  for_each_chunk<float>(units, [&](auto chunk, int) TURNPIKE_LAMBDA {
+    chunk.store(hn::Load(kD, h[args.steps & 1] + chunk.offset), args.h);
+    if (kStage == Stage::lstm) chunk.store(hn::Load(kD, c + chunk.offset), args.c);
+  });
+}
+
+template <Stage kStage>
+KernelFn<SequenceShape> sequence_for(const CellOptions& cell) {
+  return cell == kPlainCell ? sequence<kStage, true> : sequence<kStage, false>;
+}
+
+KernelFn<SequenceShape> choose_sequence(const SequenceShape& shape) {
+  if (shape.stage == Stage::lstm) return sequence_for<Stage::lstm>(shape.cell);
+  if (shape.stage == Stage::gru) return sequence_for<Stage::gru>(shape.cell);
+  return sequence_for<Stage::rnn>(shape.cell);
+}
+
+}  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace turnpike::detail::hwy_kernels {
+
+AnyKernelFn find(const StageShape& shape, Isa isa) {
+  return erase(TURNPIKE_FOR_ISA(isa, choose_stage)(shape));
+}
+
+AnyKernelFn find(const SequenceShape& shape, Isa isa) {
+  return erase(TURNPIKE_FOR_ISA(isa, choose_sequence)(shape));
+}
+
+}  // namespace turnpike::detail::hwy_kernels
+#endif

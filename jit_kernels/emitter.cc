@@ -1,0 +1,253 @@
+// Registers, constants, loops and the call frame.
+#include "jit_kernels/emitter.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+namespace turnpike::detail::jit_kernels {
+namespace {
+
+using R = Xbyak::Operand;
+
+// Registers that need no saving come first. The second argument, the pool pointer (r11) and the
+// frame pointer are not on offer.
+#ifdef _WIN32
+constexpr int kArgsRegister = R::RDX;
+constexpr std::array kGpOrder = {R::RAX, R::RCX, R::R8,  R::R9,  R::R10, R::RSI,
+                                 R::RDI, R::RBX, R::R12, R::R13, R::R14, R::R15};
+constexpr std::size_t kVolatileGps = 5;
+constexpr int kFirstPreservedVector = 6;
+#else
+constexpr int kArgsRegister = R::RSI;
+constexpr std::array kGpOrder = {R::RAX, R::RCX, R::RDX, R::RDI, R::R8,  R::R9,
+                                 R::R10, R::RBX, R::R12, R::R13, R::R14, R::R15};
+constexpr std::size_t kVolatileGps = 7;
+constexpr int kFirstPreservedVector = 16;
+#endif
+
+// Less than a page, so that the frame cannot step over a stack guard.
+constexpr Index kMaxFrameBytes = 3584;
+
+int free_gp(unsigned held) {
+  for (const int index : kGpOrder) {
+    if ((held >> index & 1U) == 0) return index;
+  }
+  throw Declined{"the kernel needs more general registers than there are"};
+}
+
+bool fits_32_bits(Index value) { return value == static_cast<std::int32_t>(value); }
+
+}  // namespace
+
+std::size_t displacement(Index bytes) {
+  if (!fits_32_bits(bytes))
+    throw Declined{"an offset of " + std::to_string(bytes) + " bytes needs more than 32 bits"};
+  return static_cast<std::size_t>(bytes);
+}
+
+Vec::Vec(Emitter* emitter, int index, const Address& address)
+    : emitter_(emitter), index_(index), address_(address) {
+  if (index_ != kInMemory) ++emitter_->holders_[index_];
+}
+Vec::Vec(const Vec& other) : Vec(other.emitter_, other.index_, other.address_) {}
+Vec::Vec(Vec&& other) noexcept
+    : emitter_(std::exchange(other.emitter_, nullptr)),
+      index_(std::exchange(other.index_, kInMemory)),
+      address_(other.address_) {}
+Vec& Vec::operator=(Vec other) noexcept {
+  std::swap(emitter_, other.emitter_);
+  std::swap(index_, other.index_);
+  address_ = other.address_;
+  return *this;
+}
+Vec::~Vec() {
+  if (index_ != kInMemory) --emitter_->holders_[index_];
+}
+
+Gp::Gp(Emitter& emitter) : Xbyak::Reg64(free_gp(emitter.gps_held_)), emitter_(emitter) {
+  emitter_.gps_held_ |= 1U << getIdx();
+  emitter_.gps_touched_ |= 1U << getIdx();
+}
+Gp::~Gp() { emitter_.gps_held_ &= ~(1U << getIdx()); }
+
+Emitter::Emitter(Isa isa)
+    : Xbyak::CodeGenerator(kCapacity, code_bytes),
+      isa_(isa),
+      lanes_(max_lanes()),
+      args_(kArgsRegister),
+      pool_(R::R11) {
+  setDefaultJmpNEAR(true);
+}
+
+void Emitter::fit_lanes(Index count) {
+  lanes_ = max_lanes();
+  while (lanes_ > 4 && count <= lanes_ / 2) lanes_ /= 2;
+}
+
+Vec Emitter::allocate() {
+  for (int index = 0; index < registers(); ++index) {
+    if (holders_[index] != 0) continue;
+    vectors_touched_ = std::max(vectors_touched_, index + 1);
+    return {this, index};
+  }
+  throw Declined{"the kernel needs more than " + std::to_string(registers()) + " vector registers"};
+}
+
+Vec Emitter::allocate_mask() {
+  for (int index = kFirstMask; index < kFirstMask + kMasks; ++index) {
+    if (holders_[index] == 0) return {this, index};
+  }
+  throw Declined{"the kernel needs more mask registers than there are"};
+}
+
+bool Emitter::is_sole(const Vec& v) const {
+  return v.index_ != Vec::kInMemory && holders_[v.index_] == 1;
+}
+
+Vec Emitter::destination(const Vec& a, const Vec& b) {
+  if (is_sole(a)) return a;
+  return is_sole(b) ? b : allocate();
+}
+
+Xbyak::Xmm Emitter::reg(const Vec& v, Index bytes) const {
+  if (bytes == 0) bytes = lanes_ * kFloatBytes;
+  if (bytes > 32) return Xbyak::Xmm(v.index_, R::ZMM, 512);
+  return bytes > 16 ? Xbyak::Xmm(v.index_, R::YMM, 256) : Xbyak::Xmm(v.index_);
+}
+
+// An entry repeats 64 bits over the widest vector, so it serves any width.
+Address Emitter::pool_entry(std::uint32_t low, std::uint32_t high) {
+  const std::uint64_t bits = std::uint64_t{high} << 32 | low;
+  const Index entry = std::ranges::find(pool_entries_, bits) - pool_entries_.begin();
+  if (entry == std::ssize(pool_entries_)) pool_entries_.push_back(bits);
+  return pool_ + displacement(entry * max_lanes() * kFloatBytes);
+}
+
+Vec Emitter::constant(float value) { return constant_int(std::bit_cast<std::int32_t>(value)); }
+
+Vec Emitter::constant_int(std::int32_t value) {
+  const auto bits = static_cast<std::uint32_t>(value);
+  const auto pinned = pinned_.find(bits);
+  return pinned != pinned_.end() ? pinned->second : aligned(pool_entry(bits, bits));
+}
+
+void Emitter::pin_constants(const std::function<void()>& body, int spare) {
+  const std::size_t start = getSize();
+  body();
+  setSize(start);
+  fit_lanes(max_lanes());
+  int room = registers() - vectors_touched_ - spare;
+  for (const std::uint64_t entry : pool_entries_) {
+    const auto bits = static_cast<std::uint32_t>(entry);
+    if (entry >> 32 == bits && room-- > 0) pinned_[bits] = own(aligned(pool_entry(bits, bits)));
+  }
+}
+
+void Emitter::run_filler() {
+  if (!filler_ || in_filler_) return;
+  const int lanes = lanes_;
+  in_filler_ = true;
+  filler_();
+  in_filler_ = false;
+  lanes_ = lanes;
+}
+
+Address Emitter::reserve(Index bytes) {
+  const Index offset = std::exchange(frame_bytes_, frame_bytes_ + round_up(bytes, kCacheLine));
+  if (frame_bytes_ > kMaxFrameBytes) throw Declined{"the kernel needs too much stack"};
+  return rsp + displacement(offset);
+}
+
+Index Emitter::repeat(Index count, Index unroll, const std::function<void(Index)>& body,
+                      const std::function<void(Index)>& advance) {
+  if (count >= 2 * unroll) {
+    const Gp rounds(*this);
+    mov(rounds, count / unroll);
+    count_down(rounds, [&] {
+      for (Index i = 0; i < unroll; ++i) body(i);
+      advance(unroll);
+    });
+    count %= unroll;
+  }
+  for (Index i = 0; i < count; ++i) body(i);
+  return count;
+}
+
+void Emitter::count_down(const Gp& count, const std::function<void()>& body) {
+  Xbyak::Label top;
+  L(top);
+  body();
+  dec(count);
+  jnz(top);
+}
+
+void Emitter::add_bytes(const Gp& pointer, Index bytes) {
+  if (bytes != 0) add(pointer, static_cast<std::uint32_t>(displacement(bytes)));
+}
+
+void Emitter::add_floats(const Gp& pointer, const Xbyak::Operand& index, std::size_t stride_arg) {
+  const Gp floats(*this);
+  mov(floats, index);
+  imul(floats, arg(stride_arg));
+  lea(pointer, ptr[pointer + floats * kFloatBytes]);
+}
+
+void Emitter::save_or_restore_vectors(bool save, Index offset) {
+  for (int index = kFirstPreservedVector; index < std::min(vectors_touched_, 16);
+       ++index, offset += 16) {
+    const Xbyak::Address slot = ptr[rsp + displacement(offset)];
+    if (save) {
+      movaps(slot, Xbyak::Xmm(index));
+    } else {
+      movaps(Xbyak::Xmm(index), slot);
+    }
+  }
+}
+
+Image Emitter::finish() {
+  std::vector<Xbyak::Reg64> saved;
+  for (std::size_t i = kVolatileGps; i < kGpOrder.size(); ++i) {
+    if ((gps_touched_ >> kGpOrder[i] & 1U) != 0) saved.emplace_back(kGpOrder[i]);
+  }
+  const Index saved_vectors = std::max(0, std::min(vectors_touched_, 16) - kFirstPreservedVector);
+  const Index frame = frame_bytes_ + 16 * saved_vectors;
+
+  if (isa_ != Isa::sse4) vzeroupper();
+  save_or_restore_vectors(false, frame_bytes_);
+  if (frame != 0) leave();
+  for (auto r = saved.rbegin(); r != saved.rend(); ++r) pop(*r);
+  ret();
+  const auto body_size = static_cast<Index>(getSize());
+
+  // The prologue is written last, when its contents are known, and then moved to the front.
+  for (const Xbyak::Reg64& r : saved) push(r);
+  if (frame != 0) {
+    push(rbp);
+    mov(rbp, rsp);
+    sub(rsp, static_cast<std::uint32_t>(frame));
+    and_(rsp, static_cast<std::uint32_t>(-kCacheLine));
+  }
+  save_or_restore_vectors(true, frame_bytes_);
+  const Index pool_distance = round_up(body_size, kCacheLine);
+  if (!pool_entries_.empty()) lea(pool_, ptr[rip + static_cast<int>(pool_distance)]);
+  const Index prologue_size = static_cast<Index>(getSize()) - body_size;
+
+  const Index body = round_up(prologue_size, kCacheLine);
+  constexpr std::uint8_t kTrap = 0xCC;
+  Image image{std::vector<std::uint8_t>(body + pool_distance, kTrap),
+              static_cast<std::size_t>(body - prologue_size),
+              static_cast<std::size_t>(body + body_size)};
+  std::copy_n(code_bytes + body_size, prologue_size, &image.bytes[image.entry]);
+  std::copy_n(code_bytes, body_size, &image.bytes[body]);
+  for (const std::uint64_t entry : pool_entries_) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(entry);
+    for (int pair = 0; pair < max_lanes() / 2; ++pair)
+      image.bytes.insert(image.bytes.end(), bytes.begin(), bytes.end());
+  }
+  return image;
+}
+
+}  // namespace turnpike::detail::jit_kernels

@@ -1,0 +1,200 @@
+// One code generator for SSE4, AVX2 and AVX-512. Only the emitter's files name a vector instruction
+// or an ABI register: emitter.cc has registers, constants and the call frame, emitter_math.cc the
+// arithmetic, and emitter_memory.cc loads and stores.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#define XBYAK_NO_OP_NAMES
+#include <xbyak/xbyak.h>
+
+#include "contract/common.h"
+#include "jit_kernels/image.h"
+#include "turnpike/plan.h"
+#include "turnpike/types.h"
+
+namespace turnpike::detail::jit_kernels {
+
+class Emitter;
+using Address = Xbyak::RegExp;
+
+// A byte offset as a displacement. Declines if it needs more than 32 bits.
+std::size_t displacement(Index bytes);
+
+// A vector in a register or in memory, or a comparison's mask. Copies share the register, which is
+// free again when the last copy goes. An operation reuses the register of an operand that nobody
+// else holds, and never clobbers any other.
+class Vec {
+ public:
+  Vec() = default;
+  Vec(const Vec& other);
+  Vec(Vec&& other) noexcept;
+  Vec& operator=(Vec other) noexcept;
+  ~Vec();
+
+  [[nodiscard]] Emitter& emitter() const { return *emitter_; }
+  [[nodiscard]] bool empty() const { return emitter_ == nullptr; }
+
+ private:
+  friend class Emitter;
+  static constexpr int kInMemory = -1;
+  Vec(Emitter* emitter, int index, const Address& address = {});
+
+  Emitter* emitter_ = nullptr;
+  int index_ = kInMemory;  // vector registers, then mask registers
+  Address address_;
+};
+
+// A general register, held until the end of its scope.
+class Gp : public Xbyak::Reg64 {
+ public:
+  explicit Gp(Emitter& emitter);
+  Gp(const Gp&) = delete;
+  Gp& operator=(const Gp&) = delete;
+  ~Gp();
+
+ private:
+  Emitter& emitter_;
+};
+
+enum class Op { add, sub, mul, div, min, max, bit_and, and_not, bit_or, bit_xor, add_int };
+enum class UnaryOp { sqrt, floor, shift_to_exponent };
+enum class Compare {
+  less,
+  less_or_equal,
+  not_less_or_equal,
+  ordered,
+  unordered,
+  equal_int,
+  greater_int
+};
+
+// Holds the code buffer, which has to exist before the assembler does.
+struct CodeBuffer {
+  // A kernel that needs more is declined.
+  static constexpr std::size_t kCapacity = std::size_t{96} * 1024;
+  std::uint8_t code_bytes[kCapacity];
+};
+
+class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
+ public:
+  explicit Emitter(Isa isa);
+
+  // Wraps the code so far in a prologue and an epilogue that save what it used.
+  Image finish();
+
+  [[nodiscard]] int max_lanes() const {
+    return isa_ == Isa::avx512 ? 16 : isa_ == Isa::avx2 ? 8 : 4;
+  }
+  [[nodiscard]] int registers() const { return isa_ == Isa::avx512 ? 32 : 16; }
+  [[nodiscard]] bool has_fma() const { return isa_ != Isa::sse4; }
+  [[nodiscard]] int lanes() const { return lanes_; }
+  // Operations from here on use the narrowest register that holds `count` floats.
+  void fit_lanes(Index count);
+
+  // A field of the kernel's Args.
+  [[nodiscard]] Xbyak::Address arg(std::size_t offset) const { return qword[args_ + offset]; }
+  [[nodiscard]] Address arg_address(std::size_t offset) const { return args_ + offset; }
+  // Room on the stack, aligned to a cache line.
+  Address reserve(Index bytes);
+
+  // Emits body(i) for `count` items, `unroll` to a round of a loop; i counts within the round.
+  // advance(n) moves the pointers by n items. Returns how many items they have not moved over.
+  Index repeat(Index count, Index unroll, const std::function<void(Index)>& body,
+               const std::function<void(Index)>& advance);
+  // A loop over a run-time count of at least 1, which it uses up.
+  void count_down(const Gp& count, const std::function<void()>& body);
+  void add_bytes(const Gp& pointer, Index bytes);
+  // pointer += index * floats, where the stride is an Args field.
+  void add_floats(const Gp& pointer, const Xbyak::Operand& index, std::size_t stride_arg);
+
+  Vec constant(float value);
+  Vec constant_int(std::int32_t value);
+  // Loads the constants that `body` uses into the registers that it leaves free, less `spare`.
+  // The body is emitted once on trial and taken back, so it must not define a label.
+  void pin_constants(const std::function<void()>& body, int spare = 0);
+  // Calls `filler` after each arithmetic instruction, to weave other work into a chain of
+  // latencies.
+  void interleave(std::function<void()> filler) { filler_ = std::move(filler); }
+
+  // A whole, aligned vector, read by the instruction that uses it.
+  Vec aligned(const Address& address) { return {this, Vec::kInMemory, address}; }
+  // `count` floats, at any alignment; other lanes are 0. No other byte is touched.
+  Vec load(const Address& address, Index count);
+  void store(const Address& address, Vec value, Index count);
+  Vec load_weights(const Address& address, WeightStorage storage);
+  // `count` unsigned integers of 1, 4 or (stores only) 8 bytes, to and from 32-bit lanes.
+  Vec load_ints(const Address& address, Index bytes_each, Index count);
+  void store_ints(const Address& address, Vec value, Index bytes_each, Index count);
+  Vec broadcast(const Address& address);
+  void prefetch_to_l2(const Address& address) { prefetcht1(ptr[address]); }
+
+  Vec zero();
+  // The value in a register that nobody else holds.
+  Vec own(Vec value);
+  Vec in_register(Vec value);
+  // Writes to the variable's own register, for values that live across a loop or a branch.
+  void assign(const Vec& variable, const Vec& value);
+
+  Vec binary(Op op, Vec a, Vec b);
+  Vec unary(UnaryOp op, Vec a);
+  Vec mul_add(Vec a, Vec b, Vec c);
+  Vec maximum(Vec a, Vec b);  // NaN if either is
+  Vec compare(Compare how, Vec a, Vec b);
+  Vec select(Vec mask, Vec yes, Vec no);
+  // Moves lanes down by `distance`, half of a power of two, for horizontal reductions.
+  Vec upper_lanes(Vec value, int distance);
+
+ private:
+  friend class Vec;
+  friend class Gp;
+  static constexpr int kFirstMask = 32;
+  static constexpr int kMasks = 7;
+
+  Vec allocate();
+  Vec allocate_mask();
+  [[nodiscard]] bool is_sole(const Vec& v) const;
+  // A register for a result: an operand's, if nobody else holds it.
+  Vec destination(const Vec& a, const Vec& b = {});
+  [[nodiscard]] Xbyak::Xmm reg(const Vec& v, Index bytes = 0) const;
+  [[nodiscard]] static Xbyak::Opmask mask_reg(const Vec& v) {
+    return Xbyak::Opmask(v.index_ - kFirstMask + 1);
+  }
+  // Calls emit with the value as a register or a memory operand.
+  template <typename Emit>
+  void with_operand(const Vec& v, const Emit& emit) {
+    if (v.index_ == Vec::kInMemory) return emit(ptr[v.address_]);
+    emit(reg(v));
+  }
+  Address pool_entry(std::uint32_t low, std::uint32_t high);
+  Vec mask_logic(Op op, const Vec& a, const Vec& b);
+  Vec byte_mask(Index bytes);
+  Vec load_bytes(const Address& address, Index bytes);
+  void store_bytes(const Address& address, Vec value, Index bytes);
+  void move_piece(bool to_memory, const Xbyak::Xmm& x, const Address& address, Index offset,
+                  Index bytes);
+  void run_filler();
+  void save_or_restore_vectors(bool save, Index offset);
+
+  Isa isa_;
+  int lanes_;
+  Xbyak::Reg64 args_;
+  Xbyak::Reg64 pool_;
+  std::array<int, kFirstMask + kMasks> holders_ = {};
+  int vectors_touched_ = 0;  // registers are handed out from 0 up
+  unsigned gps_held_ = 0;
+  unsigned gps_touched_ = 0;
+  Index frame_bytes_ = 0;
+  std::vector<std::uint64_t> pool_entries_;
+  std::map<std::uint32_t, Vec> pinned_;
+  std::function<void()> filler_;
+  bool in_filler_ = false;
+};
+
+}  // namespace turnpike::detail::jit_kernels

@@ -1,0 +1,40 @@
+// The generator of each kernel. A shape with no overload here runs on Highway only.
+#pragma once
+
+#include "contract/shapes.h"
+#include "jit_kernels/emitter.h"
+
+namespace turnpike::detail::jit_kernels {
+
+void emit(Emitter& e, const MapShape& shape);
+void emit(Emitter& e, const DenseShape& shape);
+void emit(Emitter& e, const StageShape& shape);
+void emit(Emitter& e, const SequenceShape& shape);
+
+// `floats` further on.
+inline Address at(const Address& base, Index floats) {
+  return base + displacement(floats * kFloatBytes);
+}
+
+// Emits body(offset, count) for each vector of `size` floats and for the tail, with the lanes set.
+// Offsets count floats from pointers that advance(floats) moves. Returns how far they have moved.
+inline Index for_each_vector(Emitter& e, Index size, Index unroll,
+                             const std::function<void(Index, Index)>& body,
+                             const std::function<void(Index)>& advance) {
+  const Index lanes = e.max_lanes();
+  const Index unmoved = e.repeat(
+      size / lanes, unroll,
+      [&](Index i) {
+        e.fit_lanes(lanes);
+        body(i * lanes, lanes);
+      },
+      [&](Index vectors) { advance(vectors * lanes); });
+  if (size % lanes != 0) {
+    e.fit_lanes(size % lanes);
+    body(unmoved * lanes, size % lanes);
+  }
+  e.fit_lanes(lanes);
+  return (size / lanes - unmoved) * lanes;
+}
+
+}  // namespace turnpike::detail::jit_kernels

@@ -1,0 +1,227 @@
+#include "jit_kernels/matrix.h"
+
+#include "jit_kernels/recipes.h"
+
+namespace turnpike::detail::jit_kernels {
+namespace {
+
+class ProductGenerator {
+ public:
+  ProductGenerator(Emitter& e, const Matrix& matrix,
+                   const std::function<void(const TileRow&)>& finish)
+      : e_(e),
+        matrix_(matrix),
+        finish_(finish),
+        panel_(e),
+        left_(e),
+        row_(e),
+        sums_(e.reserve(Index{kMaxTileRows} * kMaxPanelVectors * matrix.lanes * kFloatBytes)) {}
+
+  void emit_all(bool ragged) {
+    const Index last = matrix_.panels() - 1;
+    const bool last_differs = ragged || matrix_.vectors_in(last) != matrix_.panel_vectors;
+    const Index regular = last_differs ? last : last + 1;
+    Xbyak::Label top;
+    Xbyak::Label next;
+    e_.mov(left_, e_.arg(offsetof(Product, end_panel)));
+    e_.sub(left_, e_.arg(offsetof(Product, first_panel)));
+    e_.L(top);
+    if (single_row_panels(matrix_.lanes) == 2 && regular >= 2) {
+      Xbyak::Label single;
+      e_.cmp(e_.arg(offsetof(Product, rows)), 1);
+      e_.jne(single);
+      e_.cmp(left_, 2);
+      e_.jb(single);
+      choose_panel(2);
+      e_.cmp(panel_, static_cast<std::uint32_t>(regular - 1));
+      e_.jae(single);
+      e_.xor_(row_, row_);
+      tile(1, matrix_.panel_vectors, 2);
+      finish_row(sums_, 2 * matrix_.panel_vectors, false);
+      e_.dec(left_);
+      e_.jmp(next);
+      e_.L(single);
+    }
+    choose_panel(1);
+    if (last_differs) {
+      Xbyak::Label not_last;
+      e_.cmp(panel_, static_cast<std::uint32_t>(last));
+      e_.jne(not_last);
+      all_rows(matrix_.vectors_in(last), true);
+      e_.jmp(next);
+      e_.L(not_last);
+    }
+    if (regular > 0) all_rows(matrix_.panel_vectors, false);
+    e_.L(next);
+    e_.dec(left_);
+    e_.jnz(top);
+  }
+
+ private:
+  // The first of the next `count` panels, in the order of this pass.
+  void choose_panel(int count) {
+    const Gp from_the_end(e_);
+    e_.mov(panel_, e_.arg(offsetof(Product, end_panel)));
+    e_.sub(panel_, left_);
+    e_.lea(from_the_end, e_.ptr[left_ + displacement(-count)]);
+    e_.add(from_the_end, e_.arg(offsetof(Product, first_panel)));
+    e_.cmp(e_.arg(offsetof(Product, backwards)), 0);
+    e_.cmovne(panel_, from_the_end);
+  }
+
+  void all_rows(int vectors, bool is_last) {
+    const int most_rows = tile_rows(e_.registers(), matrix_.panel_vectors);
+    Xbyak::Label top;
+    Xbyak::Label multiplied;
+    e_.xor_(row_, row_);
+    e_.L(top);
+    const Gp rows(e_);
+    e_.mov(rows, e_.arg(offsetof(Product, rows)));
+    e_.sub(rows, row_);
+    for (int height = 1; height <= most_rows; ++height) {
+      Xbyak::Label taller;
+      if (height < most_rows) {
+        e_.cmp(rows, height);
+        e_.jne(taller);
+      } else {
+        e_.mov(rows, height);
+      }
+      tile(height, vectors, 1);
+      if (height < most_rows) e_.jmp(multiplied);
+      e_.L(taller);
+    }
+    e_.L(multiplied);
+    const Gp sums(e_);
+    e_.lea(sums, e_.ptr[sums_]);
+    e_.count_down(rows, [&] {
+      finish_row(sums, vectors, is_last);
+      e_.add_bytes(sums, Index{vectors} * matrix_.lanes * kFloatBytes);
+      e_.inc(row_);
+    });
+    e_.cmp(row_, e_.arg(offsetof(Product, rows)));
+    e_.jb(top);
+  }
+
+  void finish_row(const Address& sums, int vectors, bool is_last) {
+    const Gp column(e_);
+    e_.imul(column, panel_, matrix_.panel_vectors * matrix_.lanes);
+    finish_({sums, row_, panel_, column, vectors, is_last});
+    e_.fit_lanes(matrix_.lanes);
+  }
+
+  // Successive tiles of a panel fetch successive parts of the next panel into L2. Where there is
+  // nothing left to fetch, the pointer follows the tile's own weights.
+  void aim_prefetch(const Gp& prefetch, const Gp& weights) {
+    const Index tile_bytes = matrix_.depth * kCacheLine;
+    const auto panel_bytes = static_cast<std::uint32_t>(displacement(matrix_.panel_bytes()));
+    const int most_rows = tile_rows(e_.registers(), matrix_.panel_vectors);
+    Xbyak::Label aimed;
+    const Gp target(e_);
+    e_.mov(prefetch, weights);
+    e_.cmp(left_, 1);
+    e_.je(aimed);
+    e_.imul(target, row_, static_cast<int>(displacement(tile_bytes / most_rows)));
+    e_.cmp(target, panel_bytes);
+    e_.jae(aimed);
+    e_.lea(prefetch, e_.ptr[weights + target + panel_bytes]);
+    e_.cmp(e_.arg(offsetof(Product, backwards)), 0);
+    e_.je(aimed);
+    e_.add_bytes(prefetch, -2 * matrix_.panel_bytes());
+    e_.L(aimed);
+  }
+
+  void tile(int rows, int panel_vectors, int panels) {
+    const Index lanes = matrix_.lanes;
+    const int vectors = panel_vectors * panels;
+    const Gp weights(e_);
+    std::vector<Vec> sums;
+    e_.imul(weights, panel_, static_cast<int>(matrix_.panel_vectors * lanes * kFloatBytes));
+    e_.add(weights, e_.arg(offsetof(Product, bias)));
+    for (int i = 0; i < rows * vectors; ++i) {
+      sums.push_back(e_.own(i < vectors ? e_.aligned(at(weights, i * lanes)) : sums[i % vectors]));
+    }
+    e_.imul(weights, panel_, static_cast<int>(displacement(matrix_.panel_bytes())));
+    e_.add(weights, e_.arg(offsetof(Product, weights)));
+
+    // Two bases and a stride address six rows.
+    const Gp x(e_);
+    const Gp x3(e_);
+    const Gp stride(e_);
+    const Gp prefetch(e_);
+    e_.mov(x, e_.arg(offsetof(Product, x)));
+    e_.add_floats(x, row_, offsetof(Product, x_stride));
+    if (rows > 1) e_.imul(stride, e_.arg(offsetof(Product, x_stride)), kFloatBytes);
+    if (rows > 3) {
+      e_.lea(x3, e_.ptr[x + stride * 2]);
+      e_.add(x3, stride);
+    }
+    if (rows > 2) aim_prefetch(prefetch, weights);
+
+    const Index vector_bytes = lanes * matrix_.value_bytes();
+    const auto step = [&](Index k) {
+      const auto input = [&](int r) {
+        const Gp& base = r < 3 ? x : x3;
+        return e_.broadcast(at(r % 3 == 0 ? Address(base) : base + stride * (r % 3), k));
+      };
+      const auto weight = [&](int v) {
+        const Index offset = v / panel_vectors * matrix_.panel_bytes() +
+                             (k * panel_vectors + v % panel_vectors) * vector_bytes;
+        return e_.load_weights(weights + displacement(offset), matrix_.storage);
+      };
+      multiply_step(sums, rows, vectors, input, weight);
+      if (rows > 2) e_.prefetch_to_l2(prefetch + displacement(k * kCacheLine));
+    };
+    // About 32 products to a round make the loop's own instructions negligible.
+    e_.repeat(matrix_.depth, ceil_div(32, std::ssize(sums)), step, [&](Index k) {
+      e_.add_bytes(weights, k * panel_vectors * vector_bytes);
+      e_.add_bytes(x, k * kFloatBytes);
+      if (rows > 3) e_.add_bytes(x3, k * kFloatBytes);
+      if (rows > 2) e_.add_bytes(prefetch, k * kCacheLine);
+    });
+    for (int i = 0; i < rows * vectors; ++i) e_.store(at(sums_, i * lanes), sums[i], lanes);
+  }
+
+  // The shorter side of the tile waits in registers while the longer one passes by. Without FMA,
+  // each product needs a register of its own, so there a weight is loaded afresh for each row.
+  template <typename Input, typename Weight>
+  void multiply_step(std::vector<Vec>& sums, int rows, int vectors, const Input& input,
+                     const Weight& weight) {
+    const bool hold_inputs = rows < vectors;
+    const bool share_weights = rows > 1 && e_.has_fma();
+    std::vector<Vec> held(hold_inputs ? rows : vectors);
+    for (int i = 0; i < std::ssize(held); ++i) {
+      if (hold_inputs) held[i] = input(i);
+      if (!hold_inputs && share_weights) held[i] = e_.in_register(weight(i));
+    }
+    for (int outer = 0; outer < (hold_inputs ? vectors : rows); ++outer) {
+      Vec passing;
+      if (!hold_inputs) passing = input(outer);
+      if (hold_inputs && share_weights) passing = e_.in_register(weight(outer));
+      for (int inner = 0; inner < std::ssize(held); ++inner) {
+        const int r = hold_inputs ? inner : outer;
+        const int v = hold_inputs ? outer : inner;
+        const Vec& shared_weight = hold_inputs ? passing : held[v];
+        Vec& sum = sums[r * vectors + v];
+        sum = mul_add(hold_inputs ? held[r] : passing, share_weights ? shared_weight : weight(v),
+                      std::move(sum));
+      }
+    }
+  }
+
+  Emitter& e_;
+  const Matrix& matrix_;
+  const std::function<void(const TileRow&)>& finish_;
+  Gp panel_;
+  Gp left_;  // panels still to do
+  Gp row_;
+  Address sums_;
+};
+
+}  // namespace
+
+void emit_product(Emitter& e, const Matrix& matrix, bool ragged,
+                  const std::function<void(const TileRow&)>& finish) {
+  ProductGenerator(e, matrix, finish).emit_all(ragged);
+}
+
+}  // namespace turnpike::detail::jit_kernels

@@ -1,0 +1,35 @@
+jit = get_option('jit').require(
+  host_machine.cpu_family() == 'x86_64',
+  error_message: 'the JIT needs x86-64',
+)
+
+xbyak_dep = dependency('xbyak', required: false, allow_fallback: false, include_type: 'system')
+if jit.disabled()
+  xbyak_dep = dependency('', required: false)
+elif not xbyak_dep.found()
+  # Some packages of xbyak have no pkg-config file.
+  if cpp.has_header('xbyak/xbyak.h')
+    xbyak_dep = declare_dependency()
+  else
+    xbyak_dep = dependency('xbyak', required: jit, allow_fallback: true, include_type: 'system')
+  endif
+endif
+
+if xbyak_dep.found()
+  jit_sources = files(
+    'dense.cc',
+    'emitter.cc',
+    'emitter_math.cc',
+    'emitter_memory.cc',
+    'executable.cc',
+    'inspection.cc',
+    'kernels.cc',
+    'map.cc',
+    'matrix.cc',
+    'sequence.cc',
+    'stage.cc',
+  )
+else
+  jit_sources = files('disabled.cc')
+endif
+summary('JIT', xbyak_dep.found(), bool_yn: true)

@@ -1,0 +1,74 @@
+// Emits the shared recipes: on these vectors, evaluating a recipe writes its instructions.
+#pragma once
+
+#include <limits>
+#include <utility>
+
+#include "contract/map.h"
+#include "jit_kernels/emitter.h"
+
+// Here a recipe is a generator, which runs once: small code matters more than inlining.
+#pragma push_macro("TURNPIKE_INLINE")
+#undef TURNPIKE_INLINE
+#define TURNPIKE_INLINE inline
+
+namespace turnpike::detail::jit_kernels {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+inline Vec binary(Op op, Vec& a, Vec& b) {
+  Emitter& e = a.emitter();
+  return e.binary(op, std::move(a), std::move(b));
+}
+inline Vec unary(UnaryOp op, Vec& a) {
+  Emitter& e = a.emitter();
+  return e.unary(op, std::move(a));
+}
+inline Vec compare(Compare how, Vec a, Vec b) {
+  Emitter& e = a.emitter();
+  return e.compare(how, std::move(a), std::move(b));
+}
+
+inline Vec constant(const Vec& like, float value) { return like.emitter().constant(value); }
+inline Vec operator+(Vec a, Vec b) { return binary(Op::add, a, b); }
+inline Vec operator-(Vec a, Vec b) { return binary(Op::sub, a, b); }
+inline Vec operator*(Vec a, Vec b) { return binary(Op::mul, a, b); }
+inline Vec divide(Vec a, Vec b) { return binary(Op::div, a, b); }
+// min and max give their second operand if either is NaN.
+inline Vec at_least(Vec x, Vec bound) { return binary(Op::max, bound, x); }
+inline Vec at_most(Vec x, Vec bound) { return binary(Op::min, bound, x); }
+inline Vec square_root(Vec x) { return unary(UnaryOp::sqrt, x); }
+inline Vec round_down(Vec x) { return unary(UnaryOp::floor, x); }
+inline Vec exponent_from_low_bits(Vec x) { return unary(UnaryOp::shift_to_exponent, x); }
+inline Vec less(Vec a, Vec b) { return compare(Compare::less, std::move(a), std::move(b)); }
+inline Vec less_or_equal(Vec a, Vec b) {
+  return compare(Compare::less_or_equal, std::move(a), std::move(b));
+}
+
+inline Vec absolute(Vec x) {
+  Vec all_but_sign = x.emitter().constant_int(std::numeric_limits<std::int32_t>::max());
+  return binary(Op::bit_and, x, all_but_sign);
+}
+inline Vec mul_add(Vec a, Vec b, Vec c) {
+  Emitter& e = a.emitter();
+  return e.mul_add(std::move(a), std::move(b), std::move(c));
+}
+inline Vec maximum(Vec a, Vec b) {
+  Emitter& e = a.emitter();
+  return e.maximum(std::move(a), std::move(b));
+}
+inline Vec select(Vec mask, Vec yes, Vec no) {
+  Emitter& e = mask.emitter();
+  return e.select(std::move(mask), std::move(yes), std::move(no));
+}
+
+#include "contract/math-inl.h"
+
+inline Vec apply(const Function& f, Vec x) { return activate<Accuracy::absolute>(f, std::move(x)); }
+
+#include "contract/cell-inl.h"
+#include "contract/formulas-inl.h"
+
+}  // namespace turnpike::detail::jit_kernels
+
+#pragma pop_macro("TURNPIKE_INLINE")

@@ -1,0 +1,236 @@
+// The whole time loop of a small recurrent layer, unrolled over its units.
+//
+// A block's gates are a chain of about 100 cycles of latency with little work in it. The products
+// of the next block need only the old h, so they are woven into that chain.
+#include "jit_kernels/generators.h"
+#include "jit_kernels/recipes.h"
+
+namespace turnpike::detail::jit_kernels {
+namespace {
+
+using Args = SequenceShape::Args;
+
+// Emits the sums of one block of units, a row of weights at a time.
+class BlockSums {
+ public:
+  struct Pointers {
+    const Gp& weights;
+    const Gp& x;
+    const Gp& h;
+  };
+
+  BlockSums(Emitter& e, const SequenceShape& shape, const Pointers& pointers, Index first_unit,
+            int split)
+      : e_(e),
+        shape_(shape),
+        pointers_(pointers),
+        gates_(gate_count(shape.stage)),
+        lanes_(shape.block_lanes(first_unit)),
+        offset_(shape.block_offset(first_unit)),
+        split_(split),
+        chains_(static_cast<std::size_t>(split) * gates_) {
+    e_.fit_lanes(lanes_);
+    for (int g = 0; g < gates_; ++g) {
+      const Address sums = at(pointers.x, first_unit * gates_ + Index{g} * shape.lanes);
+      chains_[g] =
+          e_.own(shape.inputs == 0 ? e_.aligned(sums) : weight(SequenceShape::kInputBiasRow, g));
+    }
+  }
+
+  [[nodiscard]] Index rows_left() const { return shape_.inputs + shape_.units - row_; }
+
+  void emit_row() {
+    e_.fit_lanes(lanes_);
+    const Index k = row_ - shape_.inputs;
+    // The GRU's candidate needs its input part apart.
+    if (k == 0 && shape_.stage == Stage::gru) {
+      candidate_input_ =
+          std::exchange(chains_[2], e_.own(weight(SequenceShape::kRecurrentBiasRow, 2)));
+    }
+    const Vec value = e_.broadcast(k < 0 ? at(pointers_.x, row_) : at(pointers_.h, k));
+    for (int g = 0; g < gates_; ++g) {
+      Vec& chain = chains_[(k < 0 ? 0 : k % split_) * gates_ + g];
+      const Vec w = weight(SequenceShape::kInputRow + row_, g);
+      chain = chain.empty() ? value * w : mul_add(value, w, std::move(chain));
+    }
+    ++row_;
+  }
+
+  void finish() {
+    while (rows_left() > 0) emit_row();
+    e_.fit_lanes(lanes_);
+    for (int half = split_ / 2 * gates_; half >= gates_; half /= 2) {
+      for (int i = 0; i < half; ++i) {
+        if (!chains_[half + i].empty())
+          chains_[i] = std::move(chains_[i]) + std::move(chains_[half + i]);
+      }
+    }
+  }
+
+  Vec weight(Index row, int gate) {
+    return e_.aligned(at(pointers_.weights, offset_ + (row * gates_ + gate) * lanes_));
+  }
+  // A recipe reads each of these once, which frees its register.
+  Vec take_sum(int gate) { return std::move(chains_[gate]); }
+  Vec take_candidate_input() { return std::move(candidate_input_); }
+
+ private:
+  Emitter& e_;
+  const SequenceShape& shape_;
+  Pointers pointers_;
+  int gates_;
+  int lanes_;
+  Index offset_;
+  int split_;
+  Index row_ = 0;
+  std::vector<Vec> chains_;
+  Vec candidate_input_;
+};
+
+// The operands of one block's gates.
+struct SequenceIo {
+  Emitter& e;
+  BlockSums& sums;
+  Address previous_h;
+  Address h;
+  Address c;
+  const Vec& c_register;  // empty if c is on the stack
+  Address y;
+  Index count;
+
+  Vec sum(int gate) { return sums.take_sum(gate); }
+  Vec product(int gate) { return sums.take_sum(gate); }
+  Vec input(int /*gate*/) { return sums.take_candidate_input(); }
+  Vec peephole(int j) { return sums.weight(SequenceShape::kPeepholeRow, j); }
+  Vec load(Slot slot) {
+    if (slot != Slot::cell) return e.aligned(previous_h);
+    return c_register.empty() ? e.aligned(c) : c_register;
+  }
+  void store(Slot slot, Vec v) {
+    if (slot == Slot::output) return e.store(y, std::move(v), count);
+    if (slot == Slot::cell && !c_register.empty()) return e.assign(c_register, v);
+    e.store(slot == Slot::cell ? c : h, std::move(v), e.lanes());
+  }
+};
+
+class SequenceGenerator {
+ public:
+  SequenceGenerator(Emitter& e, const SequenceShape& shape)
+      : e_(e),
+        shape_(shape),
+        weights_(e),
+        x_(e),
+        y_(e),
+        h_(e),
+        next_h_(e),
+        c_(e.reserve(SequenceShape::kMaxUnits * kFloatBytes)),
+        c_registers_(ceil_div(shape.units, shape.lanes)) {}
+
+  void emit_all() {
+    e_.lea(h_, e_.ptr[e_.reserve(SequenceShape::kMaxUnits * kFloatBytes)]);
+    e_.lea(next_h_, e_.ptr[e_.reserve(SequenceShape::kMaxUnits * kFloatBytes)]);
+    e_.mov(weights_, e_.arg(offsetof(Args, weights)));
+    e_.mov(x_, e_.arg(offsetof(Args, x)));
+    e_.mov(y_, e_.arg(offsetof(Args, y)));
+    for_each_state_vector([&](Slot slot, const Address& outside, Index unit, Index count) {
+      Vec value = e_.load(outside, count);
+      if (slot == Slot::cell && e_.registers() > 16) {
+        c_registers_[unit / shape_.lanes] = std::move(value);
+      } else {
+        e_.store(at(slot == Slot::cell ? c_ : h_, unit), std::move(value), e_.lanes());
+      }
+    });
+    if (e_.registers() > 16) e_.pin_constants([&] { step(); });
+
+    const Gp steps(e_);
+    const Gp scratch(e_);
+    e_.mov(steps, e_.arg(offsetof(Args, steps)));
+    e_.count_down(steps, [&] {
+      step();
+      e_.xchg(h_, next_h_);
+      e_.mov(scratch, e_.arg(offsetof(Args, x_stride)));
+      e_.lea(x_, e_.ptr[x_ + scratch * kFloatBytes]);
+      e_.mov(scratch, e_.arg(offsetof(Args, y_stride)));
+      e_.lea(y_, e_.ptr[y_ + scratch * kFloatBytes]);
+    });
+
+    for_each_state_vector([&](Slot slot, const Address& outside, Index unit, Index count) {
+      const Vec& held = c_registers_[unit / shape_.lanes];
+      const bool is_c = slot == Slot::cell;
+      e_.store(outside, is_c && !held.empty() ? held : e_.aligned(at(is_c ? c_ : h_, unit)), count);
+    });
+  }
+
+ private:
+  [[nodiscard]] Index count_at(Index unit) const {
+    return std::min<Index>(shape_.lanes, shape_.units - unit);
+  }
+
+  void for_each_state_vector(const std::function<void(Slot, const Address&, Index, Index)>& move) {
+    const Gp outside(e_);
+    for (const Slot slot : {Slot::hidden, Slot::cell}) {
+      if (slot == Slot::cell && shape_.stage != Stage::lstm) continue;
+      e_.mov(outside, e_.arg(slot == Slot::cell ? offsetof(Args, c) : offsetof(Args, h)));
+      for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
+        e_.fit_lanes(shape_.block_lanes(unit));
+        move(slot, at(outside, unit), unit, count_at(unit));
+      }
+    }
+  }
+
+  void step() {
+    const int gates = gate_count(shape_.stage);
+    // 8 chains hide the latency of two FMA units. Woven in between gates, 4 are enough.
+    const int full_split = gates == 1 ? 8 : 2;
+    const BlockSums::Pointers pointers = {weights_, x_, h_};
+    auto current = std::make_unique<BlockSums>(e_, shape_, pointers, 0, full_split);
+    for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
+      current->finish();
+      std::unique_ptr<BlockSums> next;
+      const auto start_next = [&](int split) {
+        if (next || unit + shape_.lanes >= shape_.units) return;
+        next = std::make_unique<BlockSums>(e_, shape_, pointers, unit + shape_.lanes, split);
+      };
+      // With 16 registers, only the plain cell with FMA leaves room for a second block's sums.
+      if (e_.registers() > 16 || (e_.has_fma() && shape_.cell == kPlainCell))
+        start_next(full_split / 2);
+      if (next) weave(*next);
+
+      e_.fit_lanes(shape_.block_lanes(unit));
+      SequenceIo io{e_,           *current,
+                    at(h_, unit), at(next_h_, unit),
+                    at(c_, unit), c_registers_[unit / shape_.lanes],
+                    at(y_, unit), count_at(unit)};
+      run_stage(shape_.stage, shape_.cell, io);
+      e_.interleave(nullptr);
+      current.reset();
+      start_next(full_split);
+      current = std::move(next);
+    }
+  }
+
+  // Spreads the block's rows evenly over the gates' instructions, of which an activation has 15.
+  void weave(BlockSums& block) {
+    const Index slots = Index{15} * (shape_.stage == Stage::lstm ? 5 : gate_count(shape_.stage));
+    e_.interleave([&block, slots, rows = block.rows_left(), credit = Index{0}]() mutable {
+      for (credit += rows; credit >= slots && block.rows_left() > 0; credit -= slots)
+        block.emit_row();
+    });
+  }
+
+  Emitter& e_;
+  const SequenceShape& shape_;
+  Gp weights_;
+  Gp x_;
+  Gp y_;
+  Gp h_;  // the products broadcast h from memory, which costs no vector unit
+  Gp next_h_;
+  Address c_;
+  std::vector<Vec> c_registers_;
+};
+
+}  // namespace
+
+void emit(Emitter& e, const SequenceShape& shape) { SequenceGenerator(e, shape).emit_all(); }
+
+}  // namespace turnpike::detail::jit_kernels

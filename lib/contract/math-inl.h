@@ -1,0 +1,143 @@
+// Activation recipes over an abstract vector V. Highway evaluates them and the JIT emits them.
+//
+// This file has no include guard: each backend includes it inside its own namespace, after it has
+// defined the arithmetic operators and these functions for its V:
+//   constant(like, c)          c in every lane
+//   mul_add(a, b, c)           a * b + c, fused where the CPU can
+//   at_most(x, b), at_least    clamps that pass on a NaN in x
+//   divide, absolute, square_root, round_down, less, select
+//   exponent_from_low_bits(x)  the bits of x, shifted left by 23
+// A named V holds a JIT register until its scope ends, which is why the recipes are short.
+
+// Adding this to a small number rounds it to an integer n and leaves n + 127 in the low bits.
+inline constexpr float kExponentShift = 12582912.0f + 127.0f;
+inline constexpr float kLog2E = 1.44269504f;
+inline constexpr float kLn2 = 0.693147181f;
+// kLn2High has 9 significant bits, so n * kLn2High is exact without a fused multiply.
+inline constexpr float kLn2High = 0.693359375f;
+inline constexpr float kLn2Low = -2.12194440e-4f;
+// tanh(r) = r + kTanh3 r^3 + kTanh5 r^5 for |r| <= ln(2) / 4. All fits are minimax in relative
+// error.
+inline constexpr float kTanh3 = -0.333312646f;
+inline constexpr float kTanh5 = 0.131102215f;
+
+template <typename V>
+TURNPIKE_INLINE V clamp(V x, float low, float high) {
+  return at_most(at_least(x, constant(x, low)), constant(x, high));
+}
+
+template <typename V>
+TURNPIKE_INLINE V relu(V x) {
+  return at_least(x, constant(x, 0));
+}
+
+// Coefficients from the constant term up.
+template <typename V, typename... Higher>
+TURNPIKE_INLINE V polynomial(const V& x, float lowest, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return constant(x, lowest);
+  } else {
+    return mul_add(polynomial(x, higher...), x, constant(x, lowest));
+  }
+}
+
+// x - n ln(2), without the rounding error of the product.
+template <typename V>
+TURNPIKE_INLINE V minus_ln2_times(const V& x, const V& n) {
+  return mul_add(n, constant(x, -kLn2Low), mul_add(n, constant(x, -kLn2High), x));
+}
+
+// Within 4 ULP; subnormal results are 0. Rounding n down, not to nearest, keeps every finite
+// result's 2^n finite, and turns the two ends of the clamp into the bits of 0 and infinity.
+template <typename V>
+TURNPIKE_INLINE V exp(V x) {
+  x = clamp(x, -88.0f, 89.0f);
+  V n = round_down(x * constant(x, kLog2E));
+  x = minus_ln2_times(x, n);
+  n = exponent_from_low_bits(n + constant(x, kExponentShift));
+  return polynomial(x, 1.0f, 0.999999804f, 0.500005825f, 0.166610127f, 0.0419150041f,
+                    0.00779225625f, 0.00194877897f) *
+         n;
+}
+
+// Within 4 ULP, and in [-1, 1]. With x = n ln(2) / 2 + r, s = 2^n and t = tanh(r), the addition
+// theorem gives (s - 1 + (s + 1) t) / (s + 1 + (s - 1) t). Near 0 that is t itself.
+template <typename V>
+TURNPIKE_INLINE V tanh(V x) {
+  x = clamp(x, -9.5f, 9.5f);
+  V s = mul_add(x, constant(x, 2 * kLog2E), constant(x, kExponentShift));
+  x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2 / 2), x);
+  s = exponent_from_low_bits(s);
+  {
+    const V square = x * x;
+    x = mul_add(polynomial(square, kTanh3, kTanh5), square * x, x);
+  }
+  const V below = s - constant(x, 1);
+  s = s + constant(x, 1);
+  return divide(mul_add(s, x, below), mul_add(below, x, s));
+}
+
+// Which error a recipe keeps small. Gates need only the absolute one, which is a little cheaper.
+enum class Accuracy { relative, absolute };
+
+// In [0, 1], and within 4 ULP or 3e-7. With x = n ln(2) + r, s = 2^n and t = tanh(r / 2),
+// e^x is s (1 + t) / (1 - t), so one division gives e^x / (e^x + 1).
+template <Accuracy kAccuracy, typename V>
+TURNPIKE_INLINE V sigmoid(V x) {
+  x = clamp(x, -88.0f, 18.0f);
+  V s = mul_add(x, constant(x, kLog2E), constant(x, kExponentShift));
+  if constexpr (kAccuracy == Accuracy::relative) {
+    x = minus_ln2_times(x, s - constant(x, kExponentShift));
+  } else {
+    x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2), x);
+  }
+  s = exponent_from_low_bits(s);
+  x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
+  s = mul_add(s, x, s);
+  return divide(s, s + (constant(x, 1) - x));
+}
+
+// max(x, 0) + log(1 + u) with u = e^-|x|, where log(1 + u) = 2 atanh(u / (2 + u)). Within 1e-6,
+// relative.
+template <typename V>
+TURNPIKE_INLINE V softplus(V x) {
+  V u = exp(constant(x, 0) - absolute(x));
+  u = divide(u, u + constant(x, 2));
+  return mul_add(polynomial(u * u, 2.0f, 0.666664163f, 0.400215289f, 0.280017745f, 0.280121521f), u,
+                 relu(x));
+}
+
+// e^x - 1 for x <= 0 as 2t / (1 - t) with t = tanh(x / 2), which does not cancel near 0.
+template <typename V>
+TURNPIKE_INLINE V exp_minus_one(V x) {
+  x = tanh(x * constant(x, 0.5f));
+  return divide(x + x, constant(x, 1) - x);
+}
+
+template <Accuracy kAccuracy, typename V>
+TURNPIKE_INLINE V activate(const Function& f, V x) {
+  switch (f.kind) {
+    case ActivationKind::identity: return x;
+    case ActivationKind::relu: return relu(x);
+    case ActivationKind::sigmoid: return sigmoid<kAccuracy>(x);
+    case ActivationKind::tanh: return tanh(x);
+    case ActivationKind::hard_sigmoid:
+      return clamp(mul_add(x, constant(x, f.alpha), constant(x, f.beta)), 0, 1);
+    case ActivationKind::softsign:
+      // The result is already +-1 at the clamp, which keeps infinity from giving NaN.
+      x = clamp(x, -1e9f, 1e9f);
+      return divide(x, absolute(x) + constant(x, 1));
+    case ActivationKind::softplus: return softplus(x);
+    case ActivationKind::leaky_relu:
+      return select(less(x, constant(x, 0)), x * constant(x, f.alpha), x);
+    case ActivationKind::thresholded_relu:
+      return select(less_or_equal(x, constant(x, f.alpha)), constant(x, 0), x);
+    case ActivationKind::elu: {
+      const V negative = exp_minus_one(x) * constant(x, f.alpha);
+      return select(less(x, constant(x, 0)), negative, x);
+    }
+    case ActivationKind::affine: return mul_add(x, constant(x, f.alpha), constant(x, f.beta));
+    case ActivationKind::scaled_tanh: return tanh(x * constant(x, f.beta)) * constant(x, f.alpha);
+  }
+  return x;
+}

@@ -1,0 +1,58 @@
+lib_sources = files(
+  'ops/activations.cc',
+  'ops/cells.cc',
+  'ops/dense.cc',
+  'ops/elementwise.cc',
+  'ops/packing.cc',
+  'ops/recurrent_create.cc',
+  'ops/recurrent_run.cc',
+  'ops/recurrent_state.cc',
+  'ops/recurrent_weights.cc',
+  'runtime/aligned_buffer.cc',
+  'runtime/backend_rules.cc',
+  'runtime/buffers.cc',
+  'runtime/cpu.cc',
+  'runtime/errors.cc',
+  'runtime/kernel_cache.cc',
+  'runtime/planner.cc',
+  'runtime/settings.cc',
+  'runtime/validation.cc',
+)
+
+public_includes = include_directories('include')
+internal_includes = [public_includes, include_directories('.', '..')]
+
+# These hold whatever a parent project asks for. Creation uses exceptions inside the library, the
+# NaN rules need IEEE arithmetic, and fusing is left to the recipes so that backends agree.
+lib_args = ['-DTURNPIKE_VERSION="@0@"'.format(meson.project_version())]
+lib_args += cpp.get_supported_arguments('-fexceptions', '-fno-fast-math', '-ffp-contract=off')
+if get_option('default_library') != 'static'
+  lib_args += '-DTURNPIKE_BUILDING_SHARED'
+endif
+lib_options = ['cpp_std=c++20', 'cpp_eh=default', 'optimization=2', 'unity=off']
+
+# The standard library's templates have default visibility of their own.
+export_list = meson.current_source_dir() / 'exports.map'
+link_args = []
+if host_machine.system() != 'windows'
+  link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_list)
+endif
+
+turnpike_lib = library(
+  'turnpike',
+  hwy_sources + jit_sources + lib_sources,
+  include_directories: internal_includes,
+  implicit_include_directories: false,
+  dependencies: [highway_dep, xbyak_dep],
+  cpp_args: lib_args,
+  link_args: link_args,
+  link_depends: export_list,
+  override_options: lib_options,
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  soversion: '0',
+  install: not meson.is_subproject() or get_option('default_library') != 'static',
+)
+
+turnpike_dep = declare_dependency(link_with: turnpike_lib, include_directories: public_includes)
+meson.override_dependency('turnpike', turnpike_dep)

@@ -1,0 +1,106 @@
+// Highway's own detection is not used: it asks for AES, which no kernel needs, and its answer can
+// be changed by the host program.
+#include "runtime/cpu.h"
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "hwy_kernels/kernels.h"
+
+#if defined(_M_X64) && !defined(__GNUC__)
+#include <intrin.h>
+#elif defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__arm__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace turnpike {
+namespace detail {
+namespace {
+
+constexpr unsigned bit(Isa isa) { return 1U << static_cast<unsigned>(isa); }
+
+[[maybe_unused]] constexpr bool has_bits(std::uint64_t word, std::initializer_list<int> positions) {
+  std::uint64_t wanted = 0;
+  for (const int position : positions) wanted |= std::uint64_t{1} << position;
+  return (word & wanted) == wanted;
+}
+
+#if defined(__x86_64__) || defined(_M_X64)
+using Leaf = std::array<unsigned, 4>;  // eax, ebx, ecx, edx
+
+#ifdef __GNUC__
+Leaf cpuid(unsigned leaf) {
+  unsigned a, b, c, d;
+  __cpuid_count(leaf, 0, a, b, c, d);
+  return {a, b, c, d};
+}
+std::uint64_t state_saved_by_os() {
+  unsigned low, high;
+  __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
+}
+#else
+Leaf cpuid(unsigned leaf) {
+  Leaf result;
+  __cpuidex(reinterpret_cast<int*>(result.data()), static_cast<int>(leaf), 0);
+  return result;
+}
+std::uint64_t state_saved_by_os() { return _xgetbv(0); }
+#endif
+
+unsigned detect_vector_sets() {
+  const unsigned basic = cpuid(1)[2];
+  const unsigned extended = cpuid(0)[0] >= 7 ? cpuid(7)[1] : 0;
+  if (!has_bits(basic, {0, 9, 19, 20, 23})) return 0;  // SSE3, SSSE3, SSE4.1, SSE4.2, POPCNT
+  if (!has_bits(basic, {12, 27, 28, 29}) ||            // FMA, OSXSAVE, AVX, F16C
+      !has_bits(extended, {3, 5, 8}) ||                // BMI1, AVX2, BMI2
+      !has_bits(state_saved_by_os(), {1, 2})) {
+    return bit(Isa::sse4);
+  }
+  const bool avx512 = has_bits(extended, {16, 17, 28, 30, 31}) &&  // F, DQ, CD, BW, VL
+                      has_bits(state_saved_by_os(), {5, 6, 7});
+  return bit(Isa::sse4) | bit(Isa::avx2) | (avx512 ? bit(Isa::avx512) : 0);
+}
+#elif defined(__aarch64__) || defined(_M_ARM64)
+unsigned detect_vector_sets() { return bit(Isa::neon); }
+#elif defined(__arm__) && defined(__linux__)
+unsigned detect_vector_sets() {
+  return has_bits(getauxval(AT_HWCAP), {12, 16}) ? bit(Isa::neon) : 0;  // NEON, VFPv4
+}
+#else
+unsigned detect_vector_sets() { return 0; }
+#endif
+
+int rank(Isa isa) { return static_cast<int>(isa == Isa::neon ? Isa::sse4 : isa); }
+
+bool cpu_has(Isa isa) noexcept {
+  // Threads that race here store the same value.
+  static constinit std::atomic<unsigned> detected{0};
+  unsigned sets = detected.load(std::memory_order_relaxed);
+  if (sets == 0) {
+    sets = bit(Isa::scalar) | detect_vector_sets();
+    detected.store(sets, std::memory_order_relaxed);
+  }
+  return (sets & bit(isa)) != 0;
+}
+
+}  // namespace
+
+Isa best_isa(std::optional<Isa> cap) noexcept {
+  for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse4, Isa::neon}) {
+    if (is_available(isa) && (!cap || rank(isa) <= rank(*cap))) return isa;
+  }
+  return Isa::scalar;
+}
+
+}  // namespace detail
+
+bool is_available(Isa isa) noexcept {
+  return isa >= Isa::scalar && isa <= Isa::neon && detail::cpu_has(isa) &&
+         detail::hwy_kernels::is_compiled(isa);
+}
+
+}  // namespace turnpike

@@ -1,0 +1,71 @@
+// Treats subnormal numbers as zero within a scope, and then gives the thread its mode back.
+// A recurrent state that decays on silence would otherwise slow some CPUs down many times over.
+#pragma once
+
+#include <cstdint>
+
+#if defined(_MSC_VER) && !defined(__GNUC__)
+#include <cfloat>
+#endif
+
+namespace turnpike::detail {
+
+class FlushSubnormals {
+ public:
+  FlushSubnormals() : saved_(read()) {
+    if ((saved_ & kFlush) != kFlush) write(saved_ | kFlush);
+  }
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+  ~FlushSubnormals() {
+    if ((saved_ & kFlush) != kFlush) write(saved_);
+  }
+
+ private:
+  using Mode = std::uintptr_t;
+
+#if defined(__GNUC__) && defined(__x86_64__)
+  static constexpr Mode kFlush = 1U << 15 | 1U << 6;  // results, and operands
+  static Mode read() {
+    std::uint32_t mode;
+    __asm__ volatile("stmxcsr %0" : "=m"(mode));
+    return mode;
+  }
+  static void write(Mode mode) {
+    const auto word = static_cast<std::uint32_t>(mode);
+    __asm__ volatile("ldmxcsr %0" : : "m"(word) : "memory");
+  }
+#elif defined(__GNUC__) && defined(__aarch64__)
+  static constexpr Mode kFlush = 1U << 24;
+  static Mode read() {
+    Mode mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(Mode mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#elif defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
+  static constexpr Mode kFlush = 1U << 24;
+  static Mode read() {
+    Mode mode;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
+    return mode;
+  }
+  static void write(Mode mode) { __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
+#elif defined(_MSC_VER)
+  static constexpr Mode kFlush = _DN_FLUSH;
+  static Mode read() {
+    unsigned mode;
+    _controlfp_s(&mode, 0, 0);
+    return mode;
+  }
+  static void write(Mode mode) { _controlfp_s(nullptr, static_cast<unsigned>(mode), _MCW_DN); }
+#else
+  static constexpr Mode kFlush = 0;
+  static Mode read() { return 0; }
+  static void write(Mode /*mode*/) {}
+#endif
+
+  Mode saved_;
+};
+
+}  // namespace turnpike::detail

@@ -1,0 +1,73 @@
+#include "runtime/planner.h"
+
+#include <cstdio>
+
+#include "hwy_kernels/kernels.h"
+#include "runtime/backend_rules.h"
+#include "runtime/cpu.h"
+#include "runtime/kernel_cache.h"
+#include "runtime/settings.h"
+#include "runtime/validation.h"
+
+namespace turnpike {
+namespace detail {
+
+Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
+  check_enum("backend", options.backend, Backend::jit);
+  if (options.max_isa) check_enum("max_isa", *options.max_isa, Isa::neon);
+  const Executor& executor = options.executor;
+  require(executor.threads <= 1 || executor.parallel_for != nullptr,
+          {"executor: got ", executor.threads, " threads but no parallel_for"});
+  Options settled = options;
+  if (const Status status = apply_environment(settled); !status) throw Failure(status);
+  wanted_ = settled.backend;
+  plan.isa = best_isa(settled.max_isa);
+  plan.executor = executor;
+  unit_ = hwy_kernels::vector_unit(plan.isa);
+}
+
+AnyKernelFn Planner::find(const AnyShape& shape, bool may_generate) {
+  if (may_generate && wanted_ != Backend::highway) {
+    const char* rule = wanted_ == Backend::automatic ? reason_for_highway(shape) : nullptr;
+    CachedKernel generated =
+        rule != nullptr ? CachedKernel{nullptr, nullptr, rule} : find_or_generate(shape, plan_.isa);
+    if (generated.entry != nullptr) {
+      plan_.code.push_back(std::move(generated.owner));
+      plan_.backend = Backend::jit;
+      return generated.entry;
+    }
+    if (wanted_ == Backend::jit) {
+      fail(ErrorCode::unsupported,
+           {"backend jit cannot serve: ", std::string_view(generated.reason)});
+    }
+    if (reason_.empty()) reason_ = std::move(generated.reason);
+  }
+  return std::visit([&](const auto& s) { return hwy_kernels::find(s, plan_.isa); }, shape);
+}
+
+void Planner::finish(const std::string& what) {
+  std::string& text = plan_.description;
+  text = what + ": " + name(plan_.backend) + ", " + name(plan_.isa);
+  if (!reason_.empty())
+    text += (plan_.backend == Backend::jit ? " (in part highway: " : " (") + reason_ + ")";
+  if (is_verbose()) std::fprintf(stderr, "turnpike: %s\n", text.c_str());
+}
+
+Status DefaultMapKernel::choose(Formula formula, bool f64) noexcept {
+  Options options = {.backend = Backend::highway};
+  const Status status = apply_environment(options);
+  if (status) {
+    const AnyKernelFn kernel =
+        hwy_kernels::find(MapShape{.formula = formula, .f64 = f64}, best_isa(options.max_isa));
+    function_.store(reinterpret_cast<KernelFn<MapShape>>(kernel), std::memory_order_relaxed);
+  }
+  return status;
+}
+
+}  // namespace detail
+
+std::string_view Plan::describe() const noexcept { return data_->description; }
+Backend Plan::backend() const noexcept { return data_->backend; }
+Isa Plan::isa() const noexcept { return data_->isa; }
+
+}  // namespace turnpike

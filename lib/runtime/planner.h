@@ -1,0 +1,85 @@
+// Turns options into an instruction set, and shapes into kernels.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "contract/shapes.h"
+#include "runtime/errors.h"
+#include "turnpike/plan.h"
+
+namespace turnpike::detail {
+
+// The base of each op's immutable data.
+struct PlanData {
+  std::string description;
+  Backend backend = Backend::highway;
+  Isa isa = Isa::scalar;
+  Executor executor;
+  std::vector<std::shared_ptr<const void>> code;  // keeps the generated kernels mapped
+};
+
+template <typename Shape>
+struct Kernel {
+  KernelFn<Shape> function = nullptr;
+  Shape shape;
+
+  explicit operator bool() const { return function != nullptr; }
+  void operator()(const typename Shape::Args& args) const { function(shape, args); }
+};
+
+class Planner {
+ public:
+  Planner(const Options& options, PlanData& plan);
+
+  [[nodiscard]] VectorUnit unit() const { return unit_; }
+
+  template <typename Shape>
+  Kernel<Shape> kernel(const Shape& shape) {
+    return {reinterpret_cast<KernelFn<Shape>>(find(shape, true)), shape};
+  }
+  // For a step beside the plan's main work, which needs no generator even if the JIT is forced.
+  template <typename Shape>
+  Kernel<Shape> highway_kernel(const Shape& shape) {
+    return {reinterpret_cast<KernelFn<Shape>>(find(shape, false)), shape};
+  }
+
+  // Completes the plan's description, which starts with `what`.
+  void finish(const std::string& what);
+
+ private:
+  AnyKernelFn find(const AnyShape& shape, bool may_generate);
+
+  PlanData& plan_;
+  Backend wanted_;
+  VectorUnit unit_;
+  std::string reason_;  // for the first kernel that `automatic` left to Highway
+};
+
+// Makes the plan Op, whose data is a Data. build(planner, data) fills it in and names it.
+template <typename Op, typename Data, typename Build>
+Result<Op> make_plan(const Options& options, const Build& build) noexcept {
+  return guarded<Op>([&] {
+    auto data = std::make_shared<Data>();
+    Planner planner(options, *data);
+    planner.finish(build(planner, *data));
+    return Op(std::move(data));
+  });
+}
+
+// The Highway kernel for a call without a plan. The first call reads the environment; none takes
+// a lock or makes a system call.
+class DefaultMapKernel {
+ public:
+  [[nodiscard]] KernelFn<MapShape> get() const noexcept {
+    return function_.load(std::memory_order_relaxed);
+  }
+  Status choose(Formula formula, bool f64) noexcept;
+
+ private:
+  std::atomic<KernelFn<MapShape>> function_{nullptr};
+};
+
+}  // namespace turnpike::detail

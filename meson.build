@@ -1,0 +1,33 @@
+project(
+  'turnpike',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+fs = import('fs')
+if host_machine.cpu_family() == 'arm'
+  add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
+endif
+
+# A subproject builds only the library, unless it is asked for more.
+extras = {}
+foreach name : ['tests', 'bench', 'examples']
+  extras += {name: get_option(name).disable_auto_if(meson.is_subproject())}
+endforeach
+
+subdir('hwy_kernels')
+subdir('jit_kernels')
+subdir('lib')
+
+if extras['tests'].allowed() or extras['examples'].allowed() or extras['bench'].allowed()
+  subdir('tests/support')
+endif
+foreach name : ['examples', 'tests', 'bench']
+  if extras[name].allowed()
+    subdir(name)
+  endif
+endforeach
