@@ -1,0 +1,12 @@
+demo = executable('demo', 'demo.cc', dependencies: turnpike_dep, override_options: cpp20)
+
+sndfile_dep = dependency('sndfile', required: extras['examples'])
+if sndfile_dep.found() and model_dep.found()
+  vad = executable(
+    'vad',
+    'audio_file.cc',
+    'vad.cc',
+    dependencies: [model_dep, sndfile_dep],
+    override_options: cpp20,
+  )
+endif

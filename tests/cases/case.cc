@@ -1,0 +1,103 @@
+#include "cases/case.h"
+
+namespace test {
+namespace {
+
+const std::string& metadata(const safetensors::File& file, const std::string& key) {
+  const auto found = file.metadata.find(key);
+  if (found == file.metadata.end()) throw std::runtime_error("the metadata has no " + key);
+  return found->second;
+}
+
+double bound(const safetensors::File& file, const std::string& key) {
+  const auto number = nlohmann::json::parse(metadata(file, key), nullptr, false);
+  if (!number.is_number()) throw std::runtime_error(key + " is not a number");
+  return number;
+}
+
+void report(const std::string& name, const std::string& where, const std::string& problem) {
+  if (!problem.empty()) throw std::runtime_error(name + where + ", " + problem);
+}
+
+}  // namespace
+
+Case::Case(const safetensors::File& file, const Target& target)
+    : file_(file),
+      target_(target),
+      op_(metadata(file, "op")),
+      attributes_(nlohmann::json::parse(metadata(file, "attrs"))),
+      expects_refusal_(metadata(file, "expect") == "refusal") {
+  if (expects_refusal_) return;
+  if (metadata(file, "expect") != "values")
+    throw std::runtime_error("unknown expect " + metadata(file, "expect"));
+  tolerance_ = {bound(file, "atol"), bound(file, "rtol")};
+}
+
+bool Case::flag(const std::string& name, bool fallback) {
+  const auto value = attribute<nlohmann::json>(name, fallback);
+  if (value.is_boolean()) return value;
+  if (value != 0 && value != 1)
+    throw std::runtime_error("unknown value " + value.dump() + " of attribute " + name);
+  return value == 1;
+}
+
+const safetensors::Tensor& Case::input(const std::string& name, std::size_t least_rank) {
+  const safetensors::Tensor& tensor = optional_input(name);
+  if (tensor.dtype.empty()) throw std::runtime_error("the input " + name + " is missing");
+  if (tensor.shape.size() < least_rank)
+    throw std::runtime_error("the input " + name + " has too few axes");
+  return tensor;
+}
+
+const safetensors::Tensor& Case::optional_input(const std::string& name) {
+  static const safetensors::Tensor none;
+  const auto found = file_.tensors.find("in." + name);
+  if (found == file_.tensors.end()) return none;
+  const std::string& dtype = found->second.dtype;
+  if (dtype != "F32" && !name.ends_with("lens") && name != "lengths")
+    throw std::runtime_error("unknown type " + dtype + " of " + name);
+  used_tensors_.insert(found->first);
+  return found->second;
+}
+
+void Case::expect(const std::string& name, std::span<const float> got, const std::string& where) {
+  if (!has_output(name)) return;
+  used_tensors_.insert("out." + name);
+  report(name, where, worst_element(got, file_.tensors.at("out." + name).floats, tolerance_));
+}
+
+void Case::expect(const std::string& name, std::span<const Index> got, const std::string& where) {
+  if (!has_output(name)) return;
+  used_tensors_.insert("out." + name);
+  report(name, where, worst_element(got, file_.tensors.at("out." + name).integers));
+}
+
+void Case::expect_shape(const std::string& name, const safetensors::Shape& got) const {
+  if (!has_output(name)) return;
+  const safetensors::Shape& want = file_.tensors.at("out." + name).shape;
+  if (got != want)
+    report(name, "",
+           "got shape " + safetensors::to_string(got) + ", want " + safetensors::to_string(want));
+}
+
+void Case::check_all_known() const {
+  for (const auto& attribute : attributes_.items()) {
+    if (!used_attributes_.contains(attribute.key()))
+      throw std::runtime_error("unknown attribute " + attribute.key());
+  }
+  for (const auto& [name, tensor] : file_.tensors) {
+    if (!name.starts_with("out.") && !used_tensors_.contains(name))
+      throw std::runtime_error("unknown input " + name);
+  }
+}
+
+void Case::check_all_compared() const {
+  bool any = false;
+  for (const auto& [name, tensor] : file_.tensors) {
+    if (!used_tensors_.contains(name)) throw std::runtime_error("unknown output " + name);
+    any = any || name.starts_with("out.");
+  }
+  if (!any) throw std::runtime_error("the case has no output to compare");
+}
+
+}  // namespace test

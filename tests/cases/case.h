@@ -1,0 +1,86 @@
+// One conformance case, as seen by the code that runs it on one target.
+#pragma once
+
+#include <turnpike/turnpike.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <stdexcept>
+
+#include "safetensors.h"
+#include "support/compare.h"
+#include "support/targets.h"
+
+namespace test {
+
+using Index = std::int64_t;
+using Floats = std::vector<float>;
+
+// Creating a plan returned an error.
+struct Refusal : std::runtime_error {
+  explicit Refusal(const tp::Status& status)
+      : std::runtime_error(status.message()), code(status.code()) {}
+  tp::ErrorCode code;
+};
+
+// Any other exception is a failure. Whatever a runner does not ask for counts as unknown.
+class Case {
+ public:
+  Case(const safetensors::File& file, const Target& target);
+
+  [[nodiscard]] const std::string& op() const { return op_; }
+  [[nodiscard]] bool expects_refusal() const { return expects_refusal_; }
+  [[nodiscard]] tp::Options options() const { return target_.options(); }
+
+  template <typename T>
+  T attribute(const std::string& name, const T& fallback) {
+    used_attributes_.insert(name);
+    return attributes_.contains(name) && !attributes_[name].is_null() ? attributes_[name].get<T>()
+                                                                      : fallback;
+  }
+  // Accepts true and false, or 1 and 0.
+  bool flag(const std::string& name, bool fallback);
+
+  const safetensors::Tensor& input(const std::string& name, std::size_t least_rank = 0);
+  // A tensor with no values if the case has none of that name.
+  const safetensors::Tensor& optional_input(const std::string& name);
+
+  // Call it after reading all attributes and inputs.
+  template <typename T>
+  T plan(tp::Result<T> result) {
+    check_all_known();
+    if (!result) throw Refusal(result.error());
+    return *std::move(result);
+  }
+
+  static void ok(const tp::Status& status) {
+    if (!status) throw std::runtime_error(status.message());
+  }
+
+  [[nodiscard]] bool has_output(const std::string& name) const {
+    return file_.tensors.contains("out." + name);
+  }
+  // Each compares with the output of that name, if the case has one. `where` adds to a failure.
+  void expect(const std::string& name, std::span<const float> got, const std::string& where = "");
+  void expect(const std::string& name, std::span<const Index> got, const std::string& where = "");
+  void expect_shape(const std::string& name, const safetensors::Shape& got) const;
+  void check_all_compared() const;
+
+ private:
+  void check_all_known() const;
+
+  const safetensors::File& file_;
+  Target target_;
+  std::string op_;
+  nlohmann::json attributes_;
+  Tolerance tolerance_;
+  bool expects_refusal_;
+  std::set<std::string> used_attributes_;
+  std::set<std::string> used_tensors_;
+};
+
+// Each returns false if the op is not of its family.
+bool run_elementwise_case(Case& c);
+bool run_recurrent_case(Case& c);
+
+}  // namespace test

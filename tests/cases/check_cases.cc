@@ -1,0 +1,98 @@
+// Runs conformance cases on every instruction set and backend.
+#include <algorithm>
+#include <cstdio>
+
+#include "cases/case.h"
+
+namespace test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Tally {
+  std::map<std::string, int> served;
+  std::map<std::string, int> declined;  // by reason
+  int passed = 0;
+  int failed = 0;
+};
+
+void run_once(const safetensors::File& file, const Target& target, Tally& tally) {
+  Case c(file, target);
+  try {
+    if (!run_elementwise_case(c) && !run_recurrent_case(c))
+      throw std::runtime_error("unknown op " + c.op());
+    if (c.expects_refusal())
+      throw std::runtime_error("the plan was made, but a refusal was expected");
+    c.check_all_compared();
+  } catch (const Refusal& refusal) {
+    if (refusal.code == tp::ErrorCode::unsupported && target.is_jit()) {
+      ++tally.declined[refusal.what()];
+      return;
+    }
+    if (!c.expects_refusal()) throw;
+  }
+  ++tally.served[target.name()];
+}
+
+void run_file(const fs::path& path, Tally& tally) {
+  bool passed = true;
+  const auto fail = [&](const std::string& where, const std::exception& problem) {
+    std::printf("FAIL %s%s: %s\n", path.string().c_str(), where.c_str(), problem.what());
+    passed = false;
+  };
+  try {
+    const safetensors::File file = safetensors::read(path);
+    for (const Target& target : targets()) {
+      try {
+        run_once(file, target, tally);
+      } catch (const std::exception& problem) {
+        fail(" on " + target.name(), problem);
+      }
+    }
+  } catch (const std::exception& problem) {
+    fail("", problem);
+  }
+  ++(passed ? tally.passed : tally.failed);
+}
+
+void run_path(const fs::path& path, Tally& tally) {
+  std::error_code problem;
+  if (!fs::is_directory(path, problem)) return run_file(path, tally);
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator it(path, problem), end; !problem && it != end;
+       it.increment(problem)) {
+    if (it->path().extension() == ".safetensors") files.push_back(it->path());
+  }
+  if (problem || files.empty()) {
+    std::printf("FAIL %s: %s\n", path.string().c_str(),
+                problem ? problem.message().c_str() : "no .safetensors file in this folder");
+    ++tally.failed;
+  }
+  std::ranges::sort(files);
+  for (const fs::path& file : files) run_file(file, tally);
+}
+
+}  // namespace
+}  // namespace test
+
+int main(int argc, char** argv) {
+  const bool help = argc == 2 && std::string_view(argv[1]) == "--help";
+  if (argc < 2 || help) {
+    std::fputs("usage: check-cases PATH...\nEach PATH is a case file, or a folder of them.\n",
+               help ? stdout : stderr);
+    return help ? 0 : 2;
+  }
+  test::Tally tally;
+  for (int i = 1; i < argc; ++i) test::run_path(argv[i], tally);
+
+  for (const test::Target& target : test::targets())
+    std::printf("%s served %d runs\n", target.name().c_str(), tally.served[target.name()]);
+  std::printf("not available here: %s\n", test::names(test::targets(false)).c_str());
+  int declined = 0;
+  for (const auto& [reason, count] : tally.declined) declined += count;
+  std::printf("the JIT declined %d runs\n", declined);
+  for (const auto& [reason, count] : tally.declined)
+    std::printf("  %d: %s\n", count, reason.c_str());
+  std::printf("%d passed, %d failed\n", tally.passed, tally.failed);
+  return tally.failed == 0 ? 0 : 1;
+}

@@ -1,0 +1,33 @@
+// Seeded choices of options that several suites share.
+#pragma once
+
+#include <turnpike/types.h>
+
+#include "support/random.h"
+#include "support/targets.h"
+
+namespace test {
+
+inline tp::Activation random_activation(Random& random) {
+  using Kind = tp::ActivationKind;
+  tp::Activation f = {random.up_to(Kind::scaled_tanh)};
+  // A jump would turn a rounding error into a large one.
+  if (f.kind == Kind::thresholded_relu) return {f.kind, 0.0f};
+  if (random.one_in(2)) return f;
+  const bool has_beta =
+      f.kind == Kind::hard_sigmoid || f.kind == Kind::affine || f.kind == Kind::scaled_tanh;
+  if (has_beta || f.kind == Kind::leaky_relu || f.kind == Kind::elu) f.alpha = 0.3f;
+  if (has_beta) f.beta = 0.6f;
+  return f;
+}
+
+// The JIT has no f16 on SSE4.
+inline tp::WeightStorage random_storage(Random& random, const Target& target) {
+  const tp::WeightStorage storage =
+      random.one_in(2) ? tp::WeightStorage::f32 : random.up_to(tp::WeightStorage::bf16);
+  return storage == tp::WeightStorage::f16 && target.is_jit() && target.isa == tp::Isa::sse4
+             ? tp::WeightStorage::bf16
+             : storage;
+}
+
+}  // namespace test

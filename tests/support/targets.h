@@ -1,0 +1,51 @@
+// Every instruction set and backend that this build and CPU can run.
+#pragma once
+
+#include <turnpike/plan.h>
+
+#include <string>
+#include <vector>
+
+namespace test {
+
+namespace tp = turnpike;
+
+struct Target {
+  tp::Backend backend;
+  tp::Isa isa;
+
+  [[nodiscard]] tp::Options options() const { return {.backend = backend, .max_isa = isa}; }
+  [[nodiscard]] std::string name() const {
+    return std::string(tp::name(backend)) + "/" + tp::name(isa);
+  }
+  [[nodiscard]] bool is_jit() const { return backend == tp::Backend::jit; }
+  [[nodiscard]] bool is_available() const {
+    return tp::is_available(backend) && tp::is_available(isa);
+  }
+};
+
+inline std::vector<Target> targets(bool available = true) {
+  std::vector<Target> found;
+  for (const tp::Isa isa :
+       {tp::Isa::scalar, tp::Isa::sse4, tp::Isa::avx2, tp::Isa::avx512, tp::Isa::neon}) {
+    for (const Target target : {Target{tp::Backend::highway, isa}, {tp::Backend::jit, isa}}) {
+      const bool exists = !target.is_jit() || (isa != tp::Isa::scalar && isa != tp::Isa::neon);
+      if (exists && target.is_available() == available) found.push_back(target);
+    }
+  }
+  return found;
+}
+
+inline std::vector<Target> highway_targets() {
+  std::vector<Target> found = targets();
+  std::erase_if(found, [](const Target& target) { return target.is_jit(); });
+  return found;
+}
+
+inline std::string names(const std::vector<Target>& list) {
+  std::string text;
+  for (const Target& target : list) text.append(text.empty() ? "" : " ").append(target.name());
+  return text.empty() ? "none" : text;
+}
+
+}  // namespace test
