@@ -16,5 +16,14 @@ AnyKernelFn find(const MapShape& shape, Isa isa);
 AnyKernelFn find(const DenseShape& shape, Isa isa);
 AnyKernelFn find(const StageShape& shape, Isa isa);
 AnyKernelFn find(const SequenceShape& shape, Isa isa);
+AnyKernelFn find(const PoolRowShape& shape, Isa isa);
+AnyKernelFn find(const PoolPlanesShape& shape, Isa isa);
+AnyKernelFn find(const PoolScatterShape& shape, Isa isa);
+AnyKernelFn find(const CopyShape& shape, Isa isa);
+AnyKernelFn find(const RowShape& shape, Isa isa);
+AnyKernelFn find(const ColumnSumShape& shape, Isa isa);
+AnyKernelFn find(const SoftmaxShape& shape, Isa isa);
+AnyKernelFn find(const LayerNormShape& shape, Isa isa);
+AnyKernelFn find(const ViterbiShape& shape, Isa isa);
 
 }  // namespace turnpike::detail::hwy_kernels

@@ -5,8 +5,15 @@ highway_dep = dependency('libhwy', version: '>=1.0.3', include_type: 'system').p
 )
 
 hwy_sources = files(
+  'copy.cc',
   'dense.cc',
   'map.cc',
+  'normalize.cc',
+  'pool.cc',
+  'pool_block.cc',
+  'pool_scatter.cc',
   'recurrent.cc',
+  'rows.cc',
   'targets.cc',
+  'viterbi.cc',
 )

@@ -80,6 +80,47 @@ HWY_INLINE Vec exponent_from_low_bits(Vec x) {
   return hn::BitCast(kD, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>(), x)));
 }
 
+// Integers travel in float vectors, so that one select serves both.
+using DInt = hn::RebindToSigned<D>;
+using Mask = hn::Mask<D>;
+inline constexpr DInt kDInt;
+HWY_INLINE hn::Vec<DInt> as_ints(Vec x) { return hn::BitCast(kDInt, x); }
+HWY_INLINE Vec int_constant(Index value) {
+  return hn::BitCast(kD, hn::Set(kDInt, static_cast<std::int32_t>(value)));
+}
+HWY_INLINE Vec add_int(Vec a, Vec b) { return hn::BitCast(kD, hn::Add(as_ints(a), as_ints(b))); }
+HWY_INLINE Mask less_int(Vec a, Vec b) {
+  return hn::RebindMask(kD, hn::Lt(as_ints(a), as_ints(b)));
+}
+HWY_INLINE Mask equal_int(Vec a, Vec b) {
+  return hn::RebindMask(kD, hn::Eq(as_ints(a), as_ints(b)));
+}
+
+HWY_INLINE Mask is_number(Vec x) { return hn::Eq(x, x); }
+HWY_INLINE Mask not_less_or_equal(Vec a, Vec b) { return hn::Not(hn::Le(a, b)); }
+HWY_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
+HWY_INLINE Mask either(Mask a, Mask b) { return hn::Or(a, b); }
+HWY_INLINE Mask but_not(Mask a, Mask b) { return hn::AndNot(b, a); }
+
+// Combines all lanes, and leaves the result in each.
+HWY_INLINE Vec sum_of_lanes(Vec x) { return hn::SumOfLanes(kD, x); }
+HWY_INLINE Vec maximum_of_lanes(Vec x) {
+  return hn::AllTrue(kD, is_number(x)) ? hn::MaxOfLanes(kD, x)
+                                       : constant(x, std::numeric_limits<float>::quiet_NaN());
+}
+
+// Each reduces term(chunk) over n floats, and leaves the result in every lane.
+template <typename Term>
+HWY_INLINE Vec sum_over(Index n, const Term& term) {
+  return sum_of_lanes(fold(n, 0, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; }));
+}
+template <typename Term>
+HWY_INLINE Vec maximum_over(Index n, const Term& term) {
+  return maximum_of_lanes(
+      fold(n, -kInfinity, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return maximum(a, b); }));
+}
+
+#include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
 
 // The rare activations stay out of line, to keep the library small.

@@ -131,6 +131,17 @@ HWY_INLINE void for_each_chunk(Index n, const Body& body) {
   if (kStep > 1 && i < n) body(Chunk<T, false>{i, n - i}, 0);
 }
 
+// Combines term(chunk) over n floats, lane by lane. 4 chains hide the latency of `combine`.
+template <typename Term, typename Combine>
+HWY_INLINE Vec fold(Index n, float identity, const Term& term, const Combine& combine) {
+  Vec chains[4];
+  unrolled<4>([&](int u) TURNPIKE_LAMBDA { chains[u] = hn::Set(kD, identity); });
+  for_each_chunk<float, 4>(n, [&](auto chunk, int u) TURNPIKE_LAMBDA {
+    chains[u] = combine(chains[u], chunk.fill(term(chunk), identity));
+  });
+  return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+}
+
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

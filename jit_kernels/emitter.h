@@ -142,6 +142,10 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // Writes to the variable's own register, for values that live across a loop or a branch.
   void assign(const Vec& variable, const Vec& value);
 
+  // variable = change(variable), ending in the register that it began in. The caller holds the only
+  // copy, so the change can work in place; it must make no other value that outlives it.
+  void update(Vec& variable, const std::function<Vec(Vec)>& change);
+
   Vec binary(Op op, Vec a, Vec b);
   Vec unary(UnaryOp op, Vec a);
   Vec mul_add(Vec a, Vec b, Vec c);

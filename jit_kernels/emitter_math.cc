@@ -37,6 +37,13 @@ void Emitter::assign(const Vec& variable, const Vec& value) {
   });
 }
 
+void Emitter::update(Vec& variable, const std::function<Vec(Vec)>& change) {
+  const int home = variable.index_;
+  const Vec result = change(std::move(variable));
+  variable = Vec(this, home);
+  assign(variable, result);
+}
+
 Vec Emitter::own(Vec value) {
   if (is_sole(value)) return value;
   Vec copy = allocate();

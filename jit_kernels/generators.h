@@ -10,6 +10,9 @@ void emit(Emitter& e, const MapShape& shape);
 void emit(Emitter& e, const DenseShape& shape);
 void emit(Emitter& e, const StageShape& shape);
 void emit(Emitter& e, const SequenceShape& shape);
+void emit(Emitter& e, const PoolRowShape& shape);
+void emit(Emitter& e, const RowShape& shape);
+void emit(Emitter& e, const ColumnSumShape& shape);
 
 // `floats` further on.
 inline Address at(const Address& base, Index floats) {

@@ -19,7 +19,7 @@ std::unique_ptr<const Code> build(const Shape& shape, Isa isa) {
     publish_for_inspection(std::string(Shape::kName) + "_" + name(isa), image, *code);
     return code;
   } else {
-    throw Declined{"this op has no generator"};
+    throw Declined{std::string("the ") + Shape::kName + " kernel has no generator"};
   }
 }
 

@@ -26,6 +26,8 @@ if xbyak_dep.found()
     'kernels.cc',
     'map.cc',
     'matrix.cc',
+    'pool.cc',
+    'rows.cc',
     'sequence.cc',
     'stage.cc',
   )

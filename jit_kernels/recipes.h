@@ -62,6 +62,19 @@ inline Vec select(Vec mask, Vec yes, Vec no) {
   return e.select(std::move(mask), std::move(yes), std::move(no));
 }
 
+inline Vec add_int(Vec a, Vec b) { return binary(Op::add_int, a, b); }
+inline Vec less_int(Vec a, Vec b) {
+  return compare(Compare::greater_int, std::move(b), std::move(a));
+}
+inline Vec is_number(const Vec& x) { return compare(Compare::ordered, x, x); }
+inline Vec not_less_or_equal(Vec a, Vec b) {
+  return compare(Compare::not_less_or_equal, std::move(a), std::move(b));
+}
+inline Vec both(Vec a, Vec b) { return binary(Op::bit_and, a, b); }
+inline Vec either(Vec a, Vec b) { return binary(Op::bit_or, a, b); }
+inline Vec but_not(Vec a, Vec b) { return binary(Op::and_not, b, a); }
+
+#include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
 
 inline Vec apply(const Function& f, Vec x) { return activate<Accuracy::absolute>(f, std::move(x)); }

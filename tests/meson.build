@@ -16,7 +16,7 @@ endif
 test_options = cpp20 + ['optimization=1']
 test_deps = [support_dep, doctest_dep, dependency('threads')]
 
-suites = ['accuracy', 'cells', 'dense', 'elementwise', 'recurrent']
+suites = ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'training']
 unit_sources = files('main.cc', 'support/guarded.cc')
 foreach suite : suites
   unit_sources += files('ops' / suite + '_test.cc')
@@ -31,7 +31,9 @@ check_cases = executable(
   'cases/case.cc',
   'cases/check_cases.cc',
   'cases/elementwise_cases.cc',
+  'cases/pool_cases.cc',
   'cases/recurrent_cases.cc',
+  'cases/rows_cases.cc',
   dependencies: [support_dep, model_dep],
   override_options: test_options,
 )

@@ -97,14 +97,18 @@ TURNPIKE_INLINE V sigmoid(V x) {
   return divide(s, s + (constant(x, 1) - x));
 }
 
-// max(x, 0) + log(1 + u) with u = e^-|x|, where log(1 + u) = 2 atanh(u / (2 + u)). Within 1e-6,
-// relative.
+// log(1 + u) for u in [0, 1], as 2 atanh(u / (2 + u)). Within 4e-7, relative.
+template <typename V>
+TURNPIKE_INLINE V log_one_plus(V u) {
+  u = divide(u, u + constant(u, 2));
+  return polynomial(u * u, 2.0f, 0.666664163f, 0.400215289f, 0.280017745f, 0.280121521f) * u;
+}
+
+// Within 1e-6, relative.
 template <typename V>
 TURNPIKE_INLINE V softplus(V x) {
-  V u = exp(constant(x, 0) - absolute(x));
-  u = divide(u, u + constant(x, 2));
-  return mul_add(polynomial(u * u, 2.0f, 0.666664163f, 0.400215289f, 0.280017745f, 0.280121521f), u,
-                 relu(x));
+  const V rest = log_one_plus(exp(constant(x, 0) - absolute(x)));
+  return relu(x) + rest;
 }
 
 // e^x - 1 for x <= 0 as 2t / (1 - t) with t = tanh(x / 2), which does not cancel near 0.

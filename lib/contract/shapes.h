@@ -5,10 +5,14 @@
 
 #include "contract/map.h"
 #include "contract/matrix.h"
+#include "contract/pool.h"
 #include "contract/recurrent.h"
+#include "contract/rows.h"
 
 namespace turnpike::detail {
 
-using AnyShape = std::variant<MapShape, DenseShape, StageShape, SequenceShape>;
+using AnyShape = std::variant<MapShape, DenseShape, StageShape, SequenceShape, PoolRowShape,
+                              PoolPlanesShape, PoolScatterShape, CopyShape, RowShape,
+                              ColumnSumShape, SoftmaxShape, LayerNormShape, ViterbiShape>;
 
 }  // namespace turnpike::detail

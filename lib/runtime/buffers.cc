@@ -1,5 +1,7 @@
 #include "runtime/buffers.h"
 
+#include <algorithm>
+
 namespace turnpike::detail {
 
 Status explain(std::initializer_list<Buffer> buffers) noexcept {
@@ -28,6 +30,14 @@ Status explain(std::initializer_list<Buffer> buffers) noexcept {
     }
   }
   return {};
+}
+
+Status explain_range(const char* name, std::span<const std::int64_t> indices,
+                     Index limit) noexcept {
+  const auto bad =
+      std::ranges::find_if(indices, [&](Index index) { return index < 0 || index >= limit; });
+  return error(ErrorCode::out_of_range, {name, "[", bad - indices.begin(), "]: got ", *bad,
+                                         ", expected at least 0 and less than ", limit});
 }
 
 }  // namespace turnpike::detail

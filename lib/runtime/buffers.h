@@ -69,6 +69,19 @@ TURNPIKE_INLINE Index items_in(std::span<T> values, Index item_size) {
 
 [[gnu::cold]] Status explain(std::initializer_list<Buffer> buffers) noexcept;
 
+// Whether every index is at least 0 and below the limit. A buffer's size leaves the limit far from
+// the top of the range, so the sign of either difference shows a bad one, with no branch.
+inline bool all_below(std::span<const std::int64_t> indices, Index limit) {
+  std::uint64_t signs = 0;
+  for (const std::int64_t index : indices)
+    signs |= static_cast<std::uint64_t>(index) |
+             (static_cast<std::uint64_t>(limit - 1) - static_cast<std::uint64_t>(index));
+  return signs >> 63 == 0;
+}
+
+[[gnu::cold]] Status explain_range(const char* name, std::span<const std::int64_t> indices,
+                                   Index limit) noexcept;
+
 template <typename... Rest>
 TURNPIKE_INLINE bool buffers_fit(const Buffer& first, const Rest&... rest) {
   if (!first.has_right_size() || first.is_null() || (first.clashes_with(rest) || ...)) return false;

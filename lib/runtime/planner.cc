@@ -26,8 +26,8 @@ Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
   unit_ = hwy_kernels::vector_unit(plan.isa);
 }
 
-AnyKernelFn Planner::find(const AnyShape& shape, bool may_generate) {
-  if (may_generate && wanted_ != Backend::highway) {
+AnyKernelFn Planner::find(const AnyShape& shape) {
+  if (wanted_ != Backend::highway) {
     const char* rule = wanted_ == Backend::automatic ? reason_for_highway(shape) : nullptr;
     CachedKernel generated =
         rule != nullptr ? CachedKernel{nullptr, nullptr, rule} : find_or_generate(shape, plan_.isa);

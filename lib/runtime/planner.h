@@ -38,19 +38,14 @@ class Planner {
 
   template <typename Shape>
   Kernel<Shape> kernel(const Shape& shape) {
-    return {reinterpret_cast<KernelFn<Shape>>(find(shape, true)), shape};
-  }
-  // For a step beside the plan's main work, which needs no generator even if the JIT is forced.
-  template <typename Shape>
-  Kernel<Shape> highway_kernel(const Shape& shape) {
-    return {reinterpret_cast<KernelFn<Shape>>(find(shape, false)), shape};
+    return {reinterpret_cast<KernelFn<Shape>>(find(shape)), shape};
   }
 
   // Completes the plan's description, which starts with `what`.
   void finish(const std::string& what);
 
  private:
-  AnyKernelFn find(const AnyShape& shape, bool may_generate);
+  AnyKernelFn find(const AnyShape& shape);
 
   PlanData& plan_;
   Backend wanted_;

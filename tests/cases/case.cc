@@ -21,16 +21,32 @@ void report(const std::string& name, const std::string& where, const std::string
 
 }  // namespace
 
-Case::Case(const safetensors::File& file, const Target& target)
+Case::Case(const safetensors::File& file, const Target& target, Runs& runs)
     : file_(file),
       target_(target),
       op_(metadata(file, "op")),
       attributes_(nlohmann::json::parse(metadata(file, "attrs"))),
-      expects_refusal_(metadata(file, "expect") == "refusal") {
+      expects_refusal_(metadata(file, "expect") == "refusal"),
+      runs_(runs) {
   if (expects_refusal_) return;
   if (metadata(file, "expect") != "values")
     throw std::runtime_error("unknown expect " + metadata(file, "expect"));
   tolerance_ = {bound(file, "atol"), bound(file, "rtol")};
+}
+
+void Case::attempt(const std::function<void()>& run) {
+  try {
+    run();
+    if (expects_refusal_) throw std::runtime_error("the plan was made, but a refusal was expected");
+  } catch (const Refusal& refusal) {
+    if (refusal.code == tp::ErrorCode::unsupported && target_.is_jit()) {
+      ++runs_.declined[refusal.what()];
+      declined_ = true;
+      return;
+    }
+    if (!expects_refusal_) throw;
+  }
+  ++runs_.served[target_.name()];
 }
 
 bool Case::flag(const std::string& name, bool fallback) {
@@ -92,6 +108,7 @@ void Case::check_all_known() const {
 }
 
 void Case::check_all_compared() const {
+  if (expects_refusal_ || declined_) return;
   bool any = false;
   for (const auto& [name, tensor] : file_.tensors) {
     if (!used_tensors_.contains(name)) throw std::runtime_error("unknown output " + name);

@@ -3,6 +3,7 @@
 
 #include <turnpike/turnpike.h>
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <stdexcept>
@@ -23,13 +24,22 @@ struct Refusal : std::runtime_error {
   tp::ErrorCode code;
 };
 
+struct Runs {
+  std::map<std::string, int> served;    // by target
+  std::map<std::string, int> declined;  // by reason
+};
+
 // Any other exception is a failure. Whatever a runner does not ask for counts as unknown.
 class Case {
  public:
-  Case(const safetensors::File& file, const Target& target);
+  Case(const safetensors::File& file, const Target& target, Runs& runs);
+
+  // One run: it makes plans, runs them and compares. It counts as served, or as declined by the
+  // JIT.
+  void attempt(const std::function<void()>& run);
 
   [[nodiscard]] const std::string& op() const { return op_; }
-  [[nodiscard]] bool expects_refusal() const { return expects_refusal_; }
+
   [[nodiscard]] tp::Options options() const { return target_.options(); }
 
   template <typename T>
@@ -75,6 +85,8 @@ class Case {
   nlohmann::json attributes_;
   Tolerance tolerance_;
   bool expects_refusal_;
+  Runs& runs_;
+  bool declined_ = false;
   std::set<std::string> used_attributes_;
   std::set<std::string> used_tensors_;
 };
@@ -82,5 +94,7 @@ class Case {
 // Each returns false if the op is not of its family.
 bool run_elementwise_case(Case& c);
 bool run_recurrent_case(Case& c);
+bool run_pool_case(Case& c);
+bool run_rows_case(Case& c);
 
 }  // namespace test

@@ -9,29 +9,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Tally {
-  std::map<std::string, int> served;
-  std::map<std::string, int> declined;  // by reason
+struct Tally : Runs {
   int passed = 0;
   int failed = 0;
 };
 
-void run_once(const safetensors::File& file, const Target& target, Tally& tally) {
-  Case c(file, target);
-  try {
-    if (!run_elementwise_case(c) && !run_recurrent_case(c))
-      throw std::runtime_error("unknown op " + c.op());
-    if (c.expects_refusal())
-      throw std::runtime_error("the plan was made, but a refusal was expected");
-    c.check_all_compared();
-  } catch (const Refusal& refusal) {
-    if (refusal.code == tp::ErrorCode::unsupported && target.is_jit()) {
-      ++tally.declined[refusal.what()];
-      return;
-    }
-    if (!c.expects_refusal()) throw;
-  }
-  ++tally.served[target.name()];
+void run_once(const safetensors::File& file, const Target& target, Runs& runs) {
+  Case c(file, target, runs);
+  if (!run_elementwise_case(c) && !run_recurrent_case(c) && !run_pool_case(c) && !run_rows_case(c))
+    throw std::runtime_error("unknown op " + c.op());
+  c.check_all_compared();
 }
 
 void run_file(const fs::path& path, Tally& tally) {

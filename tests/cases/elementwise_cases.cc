@@ -11,8 +11,11 @@ bool run_elementwise_case(Case& c) {
   if (!ops.contains(c.op())) return false;
   const Floats& x = c.input("X").floats;
   Floats y(x.size(), NAN);
-  Case::ok(c.plan(tp::Elementwise::create({ops.at(c.op()), std::ssize(x)}, c.options())).run(x, y));
-  c.expect("Y", y);
+  c.attempt([&] {
+    Case::ok(
+        c.plan(tp::Elementwise::create({ops.at(c.op()), std::ssize(x)}, c.options())).run(x, y));
+    c.expect("Y", y);
+  });
   return true;
 }
 

@@ -44,18 +44,20 @@ void run_layer(Case& c, Layer layer, const Names& names) {
   const Floats& cell = c.optional_input(names.initial_c).floats;
   if (layer.desc.input_size == 0) layer.desc.input_size = x.shape[2];
 
-  const auto plan = c.plan(tp::Recurrent::create(layer.desc, layer.weights, c.options()));
-  auto state = c.plan(plan.make_state({batch, std::max<Index>(steps, 1), layer.state_layout}));
-  for (const auto& [given, values] : {std::pair{&h, state.h()}, {&cell, state.c()}}) {
-    if (!given->empty() && given->size() != values.size())
-      throw std::runtime_error("an initial state has the wrong size");
-    std::ranges::copy(*given, values.begin());
-  }
-  Floats y(steps * std::ssize(state.h()) / layer.desc.layers, NAN);
-  Case::ok(plan.run(x.floats, y, state, lengths));
-  c.expect(names.y, y);
-  c.expect(names.final_h, state.h());
-  c.expect(names.final_c, state.c());
+  c.attempt([&] {
+    const auto plan = c.plan(tp::Recurrent::create(layer.desc, layer.weights, c.options()));
+    auto state = c.plan(plan.make_state({batch, std::max<Index>(steps, 1), layer.state_layout}));
+    for (const auto& [given, values] : {std::pair{&h, state.h()}, {&cell, state.c()}}) {
+      if (!given->empty() && given->size() != values.size())
+        throw std::runtime_error("an initial state has the wrong size");
+      std::ranges::copy(*given, values.begin());
+    }
+    Floats y(steps * std::ssize(state.h()) / layer.desc.layers, NAN);
+    Case::ok(plan.run(x.floats, y, state, lengths));
+    c.expect(names.y, y);
+    c.expect(names.final_h, state.h());
+    c.expect(names.final_c, state.c());
+  });
 }
 
 // ONNX lists activations by direction; alpha and beta go, in order, to those that take them.

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "turnpike/cells.h"
+#include "turnpike/crf.h"
 #include "turnpike/dense.h"
 #include "turnpike/elementwise.h"
 #include "turnpike/jit.h"
+#include "turnpike/pool.h"
 #include "turnpike/recurrent.h"
+#include "turnpike/rows.h"
+#include "turnpike/training.h"

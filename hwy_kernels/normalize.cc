@@ -1,0 +1,166 @@
+// Softmax and layer norm.
+#include "hwy_kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "hwy_kernels/normalize.cc"
+#include <hwy/foreach_target.h>
+
+#include "hwy_kernels/recipes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
+
+// The maximum may drop a NaN: its exponential is NaN, and so is the sum that divides all.
+void softmax_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
+  // Each pass over a row ends in a long chain of latencies. Taking a few short rows through a pass
+  // together lets those chains overlap.
+  constexpr Index kMostRows = 8;
+  const Index n = shape.size;
+  const Index most_rows = n <= 256 ? kMostRows : 1;
+  float per_row[kMostRows];
+  for (Index first = 0; first < args.outer; first += most_rows) {
+    const Index rows = std::min(most_rows, args.outer - first);
+    const float* x = args.x + first * n;
+    float* y = args.y + first * n;
+    for (Index r = 0; r < rows; ++r) {
+      const Vec largest = fold(
+          n, -kInfinity, [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x + r * n); },
+          [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); });
+      per_row[r] = hn::GetLane(hn::MaxOfLanes(kD, largest));
+    }
+    for (Index r = 0; r < rows; ++r) {
+      const Vec largest = hn::Set(kD, per_row[r]);
+      per_row[r] = 1 / hn::GetLane(sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
+                     const Vec e = exp(chunk.load(x + r * n) - largest);
+                     chunk.store(e, y + r * n);
+                     return e;
+                   }));
+    }
+    for (Index r = 0; r < rows; ++r) {
+      const Vec factor = hn::Set(kD, per_row[r]);
+      for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
+        chunk.store(chunk.load(y + r * n) * factor, y + r * n);
+      });
+    }
+  }
+}
+
+// With an inner axis, each lane has a softmax of its own.
+void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
+  const Index inner = shape.inner;
+  const Index end = shape.size * inner;
+  for (Index outer = 0; outer < args.outer; ++outer) {
+    const float* x = args.x + outer * end;
+    float* y = args.y + outer * end;
+    for_each_chunk<float>(inner, [&](auto chunk, int) TURNPIKE_LAMBDA {
+      Vec largest = hn::Set(kD, -kInfinity);
+      Vec sum = hn::Zero(kD);
+      for (Index i = 0; i < end; i += inner) largest = hn::Max(largest, chunk.load(x + i));
+      for (Index i = 0; i < end; i += inner) {
+        const Vec e = exp(chunk.load(x + i) - largest);
+        chunk.store(e, y + i);
+        sum += e;
+      }
+      const Vec factor = divide(constant(sum, 1), sum);
+      for (Index i = 0; i < end; i += inner) chunk.store(chunk.load(y + i) * factor, y + i);
+    });
+  }
+}
+
+KernelFn<SoftmaxShape> choose_softmax(const SoftmaxShape& shape) {
+  return shape.inner == 1 ? softmax_rows : softmax_columns;
+}
+
+// The mean is shift + offset. Keeping the two apart keeps the digits that one float would lose.
+struct Moments {
+  float shift;
+  float offset;
+  float variance;
+};
+
+template <bool kShifted>
+HWY_INLINE Moments moments_about(float shift, const float* x, Index n, float inverse_n) {
+  Vec sums[4];
+  Vec squares[4];
+  unrolled<4>([&](int u) TURNPIKE_LAMBDA { sums[u] = squares[u] = hn::Zero(kD); });
+  for_each_chunk<float, 4>(n, [&](auto chunk, int u) TURNPIKE_LAMBDA {
+    const Vec d = kShifted ? chunk.fill(chunk.load(x) - hn::Set(kD, shift), 0) : chunk.load(x);
+    sums[u] += d;
+    squares[u] = mul_add(d, d, squares[u]);
+  });
+  const auto mean = [&](const Vec* v) TURNPIKE_LAMBDA {
+    return hn::GetLane(sum_of_lanes((v[0] + v[1]) + (v[2] + v[3]))) * inverse_n;
+  };
+  const float offset = mean(sums);
+  return {shift, offset, mean(squares) - offset * offset};
+}
+
+// The mean of squares less the square of the mean is accurate while the mean is within the spread.
+// If it is not, the moments are taken again about that mean.
+HWY_INLINE Moments moments(const float* x, Index n, float inverse_n) {
+  Moments m = moments_about<false>(0, x, n, inverse_n);
+  for (int retry = 0; retry < 2 && !(m.offset * m.offset <= m.variance && m.variance < kInfinity);
+       ++retry) {
+    m = moments_about<true>(m.shift + m.offset, x, n, inverse_n);
+  }
+  if (m.variance < 0) m.variance = 0;
+  return m;
+}
+
+template <bool kAffine>
+void layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
+  // As in softmax, a few short rows go through each pass together.
+  constexpr Index kMostRows = 8;
+  const Index n = shape.size;
+  const Index most_rows = n <= 256 ? kMostRows : 1;
+  const float inverse_n = 1 / static_cast<float>(n);
+  const float* scale = args.scale;
+  const float* bias = args.bias;
+  Moments m[kMostRows];
+  float factors[kMostRows];
+  for (Index first = 0; first < args.rows; first += most_rows) {
+    const Index rows = std::min(most_rows, args.rows - first);
+    for (Index r = 0; r < rows; ++r) {
+      m[r] = moments(args.x + (first + r) * n, n, inverse_n);
+      factors[r] = 1 / std::sqrt(m[r].variance + shape.epsilon);
+      if (args.mean != nullptr) args.mean[first + r] = m[r].shift + m[r].offset;
+      if (args.inverse_deviation != nullptr) args.inverse_deviation[first + r] = factors[r];
+    }
+    for (Index r = 0; r < rows; ++r) {
+      const float* x = args.x + (first + r) * n;
+      float* y = args.y + (first + r) * n;
+      const Vec shift = hn::Set(kD, m[r].shift);
+      const Vec factor = hn::Set(kD, factors[r]);
+      const Vec rest = hn::Set(kD, -m[r].offset * factors[r]);
+      for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
+        const Vec normal = mul_add(chunk.load(x) - shift, factor, rest);
+        chunk.store(kAffine ? mul_add(normal, chunk.load(scale), chunk.load(bias)) : normal, y);
+      });
+    }
+  }
+}
+
+void any_layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
+  args.scale != nullptr ? layer_norm<true>(shape, args) : layer_norm<false>(shape, args);
+}
+
+KernelFn<LayerNormShape> choose_layer_norm(const LayerNormShape& /*shape*/) {
+  return any_layer_norm;
+}
+
+}  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace turnpike::detail::hwy_kernels {
+
+AnyKernelFn find(const SoftmaxShape& shape, Isa isa) {
+  return erase(TURNPIKE_FOR_ISA(isa, choose_softmax)(shape));
+}
+
+AnyKernelFn find(const LayerNormShape& shape, Isa isa) {
+  return erase(TURNPIKE_FOR_ISA(isa, choose_layer_norm)(shape));
+}
+
+}  // namespace turnpike::detail::hwy_kernels
+#endif

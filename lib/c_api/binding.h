@@ -1,0 +1,97 @@
+// What every function of the C API does: read growable structs, check handles, report errors.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <variant>
+#include <vector>
+
+#include "runtime/errors.h"
+#include "turnpike/turnpike.h"
+#include "turnpike/turnpike_c.h"
+
+struct turnpike_plan {
+  std::variant<turnpike::Elementwise, turnpike::BroadcastRows, turnpike::Dense, turnpike::LstmCell,
+               turnpike::GruCell, turnpike::Recurrent, turnpike::Pool, turnpike::PoolBackward,
+               turnpike::Reorder, turnpike::Reduction, turnpike::StridedScale, turnpike::Softmax,
+               turnpike::LayerNorm, turnpike::ChannelScale, turnpike::SequencePool,
+               turnpike::EmbeddingPool, turnpike::Sgd, turnpike::Adam, turnpike::CrfDecoder>
+      value;
+};
+
+namespace turnpike::detail {
+
+turnpike_code report(const Status& status, turnpike_error* to) noexcept;
+Status null_pointer(const char* name) noexcept;
+Status wrong_plan(const turnpike_plan* plan, const char* function) noexcept;
+
+// How many bytes the caller's struct, which starts with its size, shares with ours.
+Result<size_t> shared_size(const char* name, const void* theirs, size_t our_size) noexcept;
+// Throws a Failure if a longer struct uses a field that this release does not have.
+void read_struct(const char* name, const void* theirs, void* ours, size_t our_size);
+
+// Fields that the caller's struct lacks are zero.
+template <typename Struct>
+Struct read(const char* name, const Struct* theirs) {
+  Struct ours = {};
+  read_struct(name, theirs, &ours, sizeof ours);
+  return ours;
+}
+
+template <typename Struct>
+Status write(const char* name, Struct* theirs, Struct ours) {
+  const Result<size_t> size = shared_size(name, theirs, sizeof ours);
+  if (!size) return size.error();
+  ours.struct_size = theirs->struct_size;
+  std::memcpy(theirs, &ours, *size);
+  return {};
+}
+
+// The C++ API checks the value.
+template <typename Enum>
+Enum as(std::int32_t value) {
+  return static_cast<Enum>(value);
+}
+
+template <typename T>
+std::optional<T> unless_zero(T value) {
+  return value == 0 ? std::nullopt : std::optional(value);
+}
+inline Index or_one(Index value) { return value == 0 ? 1 : value; }
+
+inline std::span<const float> from_c(const turnpike_tensor& tensor) {
+  return {tensor.data, tensor.count};
+}
+Activation from_c(const turnpike_activation& activation, const Activation& standard);
+CellActivations from_c(const turnpike_cell_activations& activations);
+Options from_c(const turnpike_options* options);
+
+// Puts what make() returns into a new handle. On failure the handle is null.
+template <typename Handle, typename Make>
+Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
+  if (handle == nullptr) return null_pointer(name);
+  *handle = nullptr;
+  return guarded<bool>([&] {
+           auto result = make();
+           if (!result) throw Failure(result.error());
+           *handle = new Handle{*std::move(result)};
+           return true;
+         })
+      .error();
+}
+
+template <typename Make>
+turnpike_code create(turnpike_plan** plan, const turnpike_options* options, turnpike_error* error,
+                     const Make& make) noexcept {
+  return report(hand_over("plan", plan, [&] { return make(from_c(options)); }), error);
+}
+
+// Calls use(op) if the handle holds an Op.
+template <typename Op, typename Use>
+turnpike_code with(const turnpike_plan* plan, const char* function, turnpike_error* error,
+                   const Use& use) noexcept {
+  const Op* op = plan == nullptr ? nullptr : std::get_if<Op>(&plan->value);
+  return report(op == nullptr ? wrong_plan(plan, function) : use(*op), error);
+}
+
+}  // namespace turnpike::detail

@@ -1,0 +1,112 @@
+// The one window geometry of pooling, for one axis. It serves both passes: each target position
+// gathers from evenly spaced source positions. Forward, targets are outputs and sources are inputs.
+// Backward, targets are inputs, and sources are the outputs whose windows cover them.
+// Everything is in closed form, so a geometry takes no memory however long the axis.
+#pragma once
+
+#include <algorithm>
+
+#include "contract/common.h"
+
+namespace turnpike::detail {
+
+struct Span {
+  Index begin = 0;
+  Index end = 0;
+  auto operator<=>(const Span&) const = default;
+  [[nodiscard]] Index size() const { return end - begin; }
+};
+
+// The sources of one target.
+struct Taps {
+  Index first = 0;
+  Index count = 0;
+  Index tap = 0;  // where in the forward window the first one pairs up with the target
+};
+
+struct Window {
+  // The forward geometry.
+  Index in = 1;
+  Index out = 1;
+  Index kernel = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index pad_before = 0;
+  Index pad_after = 0;
+  bool count_padding = false;
+  bool backward = false;
+
+  // From one tap of a target to its next.
+  Index source_step = 1;
+  Index tap_step = 1;
+  Index stride_inverse = 0;  // backward: of -tap_step, modulo source_step
+  // The targets whose taps and divisors no border touches. There, moving on by period() targets
+  // moves the sources on by advance().
+  Span interior = {0, 1};
+
+  // What a tap adds to an index: its place in the window or its source position, times a weight.
+  Index code_weight = 0;
+  bool codes_are_positions = false;
+
+  auto operator<=>(const Window&) const = default;
+
+  [[nodiscard]] Index extent() const { return (kernel - 1) * dilation + 1; }
+  [[nodiscard]] Index targets() const { return backward ? in : out; }
+  [[nodiscard]] Index sources() const { return backward ? out : in; }
+  [[nodiscard]] Index period() const { return backward ? stride : 1; }
+  [[nodiscard]] Index advance() const { return backward ? 1 : stride; }
+
+  [[nodiscard]] Index code(const Taps& taps) const {
+    return (codes_are_positions ? taps.first : taps.tap) * code_weight;
+  }
+  [[nodiscard]] Index code_per_tap() const {
+    return (codes_are_positions ? source_step : tap_step) * code_weight;
+  }
+  [[nodiscard]] Index code_per_period() const {
+    return codes_are_positions ? advance() * code_weight : 0;
+  }
+
+  [[nodiscard]] Taps taps(Index target) const {
+    return backward ? covering(target) : window(target);
+  }
+
+  // 1 over this axis's share of an output's divisor.
+  [[nodiscard]] float weight(Index output) const {
+    const Index count = count_padding ? taps_before(in + pad_after, output) : window(output).count;
+    return 1.0f / static_cast<float>(count);
+  }
+
+  [[nodiscard]] Taps window(Index output) const {
+    const Index skipped = taps_before(0, output);
+    return {output * stride - pad_before + skipped * dilation, taps_before(in, output) - skipped,
+            skipped};
+  }
+
+ private:
+  // How many taps of an output's window lie before an input position.
+  [[nodiscard]] Index taps_before(Index position, Index output) const {
+    const Index distance = position - (output * stride - pad_before);
+    if (distance <= 0) return 0;
+    if (distance >= extent()) return kernel;
+    return dilation == 1 ? distance : ceil_div(distance, dilation);
+  }
+
+  // The outputs o with o * stride + tap * dilation = input + pad_before.
+  [[nodiscard]] Taps covering(Index input) const {
+    const Index padded = input + pad_before;
+    const Index last = std::min(out - 1, stride == 1 ? padded : padded / stride);
+    Index first = std::max<Index>(0, padded - extent() + 1);
+    if (stride != 1) first = ceil_div(first, stride);
+    if (dilation == 1)
+      return {first, std::max<Index>(0, last - first + 1), padded - first * stride};
+
+    const Index common = dilation / source_step;
+    if (padded % common != 0) return {};
+    const Index residue = padded / common % source_step * stride_inverse % source_step;
+    first += (residue - first % source_step + source_step) % source_step;
+    if (first > last) return {};
+    return {first, (last - first) / source_step + 1, (padded - first * stride) / dilation};
+  }
+};
+
+}  // namespace turnpike::detail

@@ -1,0 +1,130 @@
+// Chooses how a pooling runs.
+#include "ops/pool_plan.h"
+#include "runtime/parallel.h"
+
+namespace turnpike {
+namespace {
+
+using namespace detail;
+
+PoolOp op_of(const PoolDesc& desc, Index index_bytes, bool backward) {
+  if (desc.kind == PoolKind::lp) return {Reducer::power_sum, 0, desc.p, desc.p};
+  if (desc.kind == PoolKind::average) return {backward ? Reducer::spread : Reducer::sum};
+  return {backward           ? Reducer::route
+          : index_bytes != 0 ? Reducer::argmax
+                             : Reducer::max,
+          index_bytes};
+}
+
+// Roughly, for an interior target.
+double taps_per_target(const Window& w) {
+  const auto taps = static_cast<double>(std::min(w.kernel, w.in));
+  return w.backward ? std::min(taps / static_cast<double>(w.stride), static_cast<double>(w.out))
+                    : taps;
+}
+
+// The sources that a number of neighbouring targets can reach.
+Index reach(const Window& w, Index targets) {
+  const Index positions = w.backward ? (targets + w.extent() - 2) / w.stride + 1
+                                     : (targets - 1) * w.stride + w.extent();
+  return std::min(positions, w.sources());
+}
+
+// Plans one axis at a time if that is less work and a piece of the row fits the buffer.
+bool plan_two_passes(Planner& planner, PoolData& plan, PoolRowShape row) {
+  const Window& w = row.width;
+  const double across =
+      taps_per_target(plan.geometry.axes[0]) * taps_per_target(plan.geometry.axes[1]);
+  const double along = taps_per_target(w);
+  // Going through the buffer costs about as much as this many taps.
+  constexpr double kDetour = 6;
+  const double two_passes =
+      across * static_cast<double>(w.sources()) / static_cast<double>(w.targets()) + along +
+      kDetour;
+  const Index capacity = plan.op.buffer_capacity();
+  const Index least_channels = std::min(row.channels, kMaxLanes);
+  const Index positions = capacity / least_channels;
+  if (plan.op.reducer == Reducer::route || two_passes >= across * along ||
+      2 * reach(w, 1) > positions)
+    return false;
+
+  Index channels = least_channels;
+  plan.targets_per_piece = w.targets();
+  if (w.sources() > positions) {
+    while (reach(w, plan.targets_per_piece) > positions)
+      plan.targets_per_piece = plan.targets_per_piece * 3 / 4;
+  } else if (row.channels > least_channels) {
+    const Index pieces = ceil_div(row.channels, capacity / w.sources() / kMaxLanes * kMaxLanes);
+    channels = std::min(row.channels, round_up(ceil_div(row.channels, pieces), kMaxLanes));
+  }
+  row.whole_rows = w.sources() <= positions;
+  row.channels = channels;
+
+  PoolRowShape first = row;
+  first.op = plan.op.first_pass();
+  first.width = {
+      .in = w.sources(), .out = w.sources(), .backward = w.backward, .interior = {0, w.sources()}};
+  first.target_pitch = row.source_pitch = channels;
+  row.op = plan.op.second_pass();
+  row.has_depth = false;
+  plan.across_rows = planner.kernel(first);
+  plan.row = planner.kernel(row);
+  return true;
+}
+
+std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bool backward) {
+  plan.desc = desc;
+  plan.geometry = pool_geometry(desc, backward);
+  const PoolGeometry& g = plan.geometry;
+  const Index channels = g.images.channels;
+  plan.op = op_of(desc, static_cast<Index>(g.shape.index_bytes), backward);
+  const double taps =
+      taps_per_target(g.axes[0]) * taps_per_target(g.axes[1]) * taps_per_target(g.axes[2]);
+  plan.work_per_image =
+      static_cast<double>(channels) *
+      (kWorkPerStreamedValue * static_cast<double>(g.input_plane + g.output_plane) +
+       2 * taps * static_cast<double>(backward ? g.input_plane : g.output_plane));
+  if (g.images.per_item == 0) return describe(desc, g);
+  for (std::size_t a = 0; a < 3 && plan.op.reducer == Reducer::spread; ++a) {
+    plan.weights[a].resize(static_cast<std::size_t>(g.axes[a].out));
+    for (Index o = 0; o < g.axes[a].out; ++o) plan.weights[a][o] = g.axes[a].weight(o);
+  }
+
+  // Past this many windows over each input, a scalar addition per output beats gathering.
+  constexpr double kMostGatheredTaps = 32;
+  if (plan.op.reducer == Reducer::route && (plan.op.index_bytes == 8 || taps > kMostGatheredTaps)) {
+    plan.scatter = planner.kernel(
+        PoolScatterShape{g.axes, channels, plan.op.index_bytes, desc.indices >= PoolIndices::tensor,
+                         desc.indices == PoolIndices::tensor_column_major});
+  } else if (desc.layout == Layout::channels_first) {
+    plan.planes = planner.kernel(PoolPlanesShape{plan.op, g.axes});
+  } else {
+    const PoolRowShape row = {plan.op,  g.axes[2], channels,
+                              channels, channels,  g.axes[0].kernel > 1};
+    if (!plan_two_passes(planner, plan, row)) plan.row = planner.kernel(row);
+  }
+  return describe(desc, g);
+}
+
+}  // namespace
+
+Result<Pool> Pool::create(const PoolDesc& desc, const Options& options) noexcept {
+  return make_plan<Pool, PoolData>(options, [&](Planner& planner, PoolData& plan) {
+    return plan_pool(planner, plan, desc, false);
+  });
+}
+
+Result<PoolBackward> PoolBackward::create(const PoolDesc& desc, const Options& options) noexcept {
+  return make_plan<PoolBackward, PoolData>(options, [&](Planner& planner, PoolData& plan) {
+    return plan_pool(planner, plan, desc, true);
+  });
+}
+
+PoolShape Pool::shape() const noexcept {
+  return static_cast<const PoolData&>(*data_).geometry.shape;
+}
+PoolShape PoolBackward::shape() const noexcept {
+  return static_cast<const PoolData&>(*data_).geometry.shape;
+}
+
+}  // namespace turnpike

@@ -1,0 +1,199 @@
+#include "ops/pool_geometry.h"
+
+#include <numeric>
+
+#include "runtime/validation.h"
+
+namespace turnpike::detail {
+namespace {
+
+// So that a code, plus the width of a window, fits 32 bits.
+constexpr Index kMostIndexedTaps = Index{1} << 30;
+
+Index inverse_modulo(Index value, Index modulus) {
+  Index a = value % modulus;
+  Index b = modulus;
+  Index x = 1;
+  for (Index next = 0; b != 0; a = std::exchange(b, a % b))
+    x = std::exchange(next, x - a / b * next);
+  return (x % modulus + modulus) % modulus;
+}
+
+// The first output whose window touches no input, or `out` if there is none.
+Index first_empty_window(const Window& w) {
+  // A window that starts in the padding before can step over an input shorter than the dilation.
+  // Where its first tap past the padding lands repeats within in + 1 windows.
+  const Index starting_before = std::min(w.out, ceil_div(w.pad_before, w.stride));
+  const Index to_try = w.dilation > w.in ? std::min(starting_before, w.in + 1) : 1;
+  for (Index o = 0; o < to_try;) {
+    const Taps taps = w.window(o);
+    if (taps.count == 0) return o;
+    // Until that tap leaves the input, the following windows touch it too.
+    const Index creep = w.stride % w.dilation;
+    o += creep == 0 ? to_try : std::max<Index>(1, (w.in - taps.first) / creep);
+  }
+  return std::min(w.out, ceil_div(w.in + w.pad_before, w.stride));
+}
+
+Window forward_window(const PoolDesc& desc, std::size_t index) {
+  const PoolAxis& axis = desc.axes[index];
+  const std::string name = "axes[" + std::to_string(index) + "]";
+  const std::string_view label = name;
+  check_dimension(name + ".size", axis.size, 1);
+  check_dimension(name + ".kernel", axis.kernel, 1);
+  check_dimension(name + ".stride", axis.stride, 1);
+  check_dimension(name + ".dilation", axis.dilation, 1);
+  check_dimension(name + ".pad_before", axis.pad_before);
+  check_dimension(name + ".pad_after", axis.pad_after);
+  const bool padded = axis.pad_before != 0 || axis.pad_after != 0;
+  require(!desc.global || (axis.kernel == 1 && axis.stride == 1 && axis.dilation == 1 && !padded),
+          {label, ": expected only a size, since the pooling is global"});
+  require(desc.padding == Padding::as_given || !padded,
+          {label, ": got padding of ", axis.pad_before, " and ", axis.pad_after,
+           ", expected none with \"same\" padding"});
+
+  Window w = {axis.size,
+              1,
+              desc.global ? axis.size : axis.kernel,
+              axis.stride,
+              axis.dilation,
+              axis.pad_before,
+              axis.pad_after,
+              desc.count_padding};
+  if (desc.padding != Padding::as_given) {
+    w.out = ceil_div(w.in, w.stride);
+    const Index total = std::max<Index>(0, (w.out - 1) * w.stride + w.extent() - w.in);
+    w.pad_before = desc.padding == Padding::same_upper ? total / 2 : total - total / 2;
+    w.pad_after = total - w.pad_before;
+    check_dimension(name + ": the padding", std::max(w.pad_before, w.pad_after));
+  } else {
+    const Index room =
+        w.in + w.pad_before + w.pad_after - w.extent() + (desc.ceil_mode ? w.stride - 1 : 0);
+    w.out = room < 0 ? 0 : room / w.stride + 1;
+    if (desc.ceil_mode && (w.out - 1) * w.stride >= w.in + w.pad_before) --w.out;
+  }
+  check_dimension(name + ": the output size", w.out);
+  const Index empty = w.out == 0 ? 0 : first_empty_window(w);
+  if (w.out == 0 || empty < w.out) {
+    const std::string problem =
+        w.out == 0 ? "there is no output" : "window " + std::to_string(empty) + " touches no input";
+    fail(ErrorCode::invalid_argument,
+         {label, ": ", std::string_view(problem), " with size ", w.in, ", kernel ", w.kernel,
+          ", stride ", w.stride, ", dilation ", w.dilation, " and padding ", w.pad_before, " and ",
+          w.pad_after});
+  }
+
+  const Index last_start = w.in + w.pad_before - w.extent();
+  w.interior.begin = std::min(w.out, ceil_div(w.pad_before, w.stride));
+  w.interior.end =
+      std::clamp(last_start < 0 ? 0 : last_start / w.stride + 1, w.interior.begin, w.out);
+  w.source_step = w.dilation;
+  return w;
+}
+
+Window reversed(Window w) {
+  const Index common = std::gcd(w.stride, w.dilation);
+  w.backward = true;
+  w.source_step = w.dilation / common;
+  w.tap_step = -w.stride / common;
+  w.stride_inverse = inverse_modulo(w.stride / common, w.source_step);
+  // The inputs that only interior windows can reach.
+  const Index begin =
+      std::clamp<Index>((w.interior.begin - 1) * w.stride + w.extent() - w.pad_before, 0, w.in);
+  w.interior = {begin, std::clamp(w.interior.end * w.stride - w.pad_before, begin, w.in)};
+  return w;
+}
+
+// Sets how taps are numbered, and returns the size of an index.
+Index set_codes(PoolIndices form, PoolGeometry& geometry) {
+  if (form == PoolIndices::none) return 0;
+  const bool by_position = form != PoolIndices::window;
+  const Index limit = by_position ? kMaxDimension : kMostIndexedTaps;
+  Index count = 1;
+  for (auto w = geometry.axes.rbegin(); w != geometry.axes.rend(); ++w) {
+    w->codes_are_positions = by_position;
+    w->code_weight = count;
+    count *= by_position ? w->in : w->kernel;
+    if (count > limit) {
+      fail(ErrorCode::limit_exceeded, {"indices: got at least ", count,
+                                       by_position ? " positions in a plane" : " taps in a window",
+                                       ", expected at most ", limit});
+    }
+  }
+  return by_position ? 8 : count <= 256 ? 1 : 4;
+}
+
+void check_choices(const PoolDesc& desc, bool backward) {
+  check_enum("kind", desc.kind, PoolKind::lp);
+  check_enum("layout", desc.layout, Layout::blocked16);
+  check_enum("padding", desc.padding, Padding::same_lower);
+  check_enum("indices", desc.indices, PoolIndices::tensor_column_major);
+  check_dimension("channels", desc.channels);
+  check_dimension("p", desc.p, 1);
+  require(desc.kind == PoolKind::max || desc.indices == PoolIndices::none,
+          {"indices: expected none: only max pooling has them"});
+  require(desc.kind == PoolKind::average || !desc.count_padding,
+          {"count_padding: expected false: only average pooling has a divisor"});
+  require(desc.kind == PoolKind::lp || desc.p == 2,
+          {"p: got ", desc.p, ", expected the default: only lp pooling has an exponent"});
+  require(!desc.global || desc.padding == Padding::as_given,
+          {"padding: expected as_given, since the pooling is global"});
+  require(!backward || desc.kind != PoolKind::lp, {"kind: got lp, which has no backward pass"});
+  require(!backward || desc.kind != PoolKind::max || desc.indices != PoolIndices::none,
+          {"indices: got none, expected the form that the forward pass writes"});
+}
+
+}  // namespace
+
+Images images_of(Layout layout, Index channels) {
+  if (layout == Layout::channels_last) return {channels, channels == 0 ? 0 : 1};
+  const Index block = layout == Layout::blocked8 ? 8 : layout == Layout::blocked16 ? 16 : 1;
+  return {block, ceil_div(channels, block)};
+}
+
+PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
+  check_choices(desc, backward);
+  PoolGeometry g = {};
+  const auto is_unset = [](const PoolAxis& a) {
+    return a.size == 0 && a.kernel <= 1 && a.stride <= 1 && a.dilation <= 1 && a.pad_before == 0 &&
+           a.pad_after == 0;
+  };
+  for (g.shape.rank = 3; g.shape.rank > 1 && is_unset(desc.axes[g.shape.rank - 1]);) --g.shape.rank;
+  g.shape.output = {1, 1, 1};
+  for (std::size_t i = 0; i < g.shape.rank; ++i) {
+    const Window w = forward_window(desc, i);
+    g.shape.output[i] = w.out;
+    // An axis of one position and one tap changes nothing, and vectors should not lie along it.
+    if (w.in != 1 || w.kernel != 1) g.axes = {g.axes[1], g.axes[2], w};
+  }
+  for (Window& w : g.axes) w = backward ? reversed(w) : w;
+
+  const auto& [d, h, w] = g.axes;
+  g.shape.index_bytes = static_cast<std::size_t>(set_codes(desc.indices, g));
+  g.images = images_of(desc.layout, desc.channels);
+  g.input_plane = checked_count("the input", {d.in, h.in, w.in});
+  g.output_plane = checked_count("the output", {d.out, h.out, w.out});
+  g.shape.input_values = static_cast<std::size_t>(
+      checked_count("the input", {g.images.per_item, g.images.channels, g.input_plane}));
+  g.shape.output_values = static_cast<std::size_t>(
+      checked_count("the output", {g.images.per_item, g.images.channels, g.output_plane},
+                    g.shape.index_bytes == 8 ? 8 : 4));
+  return g;
+}
+
+std::string describe(const PoolDesc& desc, const PoolGeometry& geometry) {
+  constexpr const char* kKinds[] = {"max", "average", "lp"};
+  constexpr const char* kLayouts[] = {" channels_first", " channels_last", " blocked8",
+                                      " blocked16"};
+  std::string from = std::to_string(desc.channels);
+  std::string to = from;
+  for (std::size_t i = 0; i < geometry.shape.rank; ++i) {
+    from += "x" + std::to_string(desc.axes[i].size);
+    to += "x" + std::to_string(geometry.shape.output[i]);
+  }
+  return kKinds[static_cast<int>(desc.kind)] +
+         std::string(geometry.axes[0].backward ? " pool backward " : " pool ") + from + "->" + to +
+         kLayouts[static_cast<int>(desc.layout)];
+}
+
+}  // namespace turnpike::detail

@@ -1,0 +1,129 @@
+// Runs each pooling case in every layout.
+#include "cases/case.h"
+#include "reference/pool.h"
+#include "support/index_type.h"
+
+namespace test {
+namespace {
+
+using List = std::vector<Index>;
+
+// One value serves all axes.
+List per_axis(Case& c, const std::string& name, std::size_t count, const List& fallback) {
+  const auto given = c.attribute<nlohmann::json>(name, fallback);
+  List values = given.is_number() ? List{given.get<Index>()} : given.get<List>();
+  if (values.size() == 1) values.resize(count, values[0]);
+  if (values.size() != count)
+    throw std::runtime_error("attribute " + name + " has " + std::to_string(values.size()) +
+                             " values");
+  return values;
+}
+
+void read_onnx(Case& c, tp::PoolDesc& desc, std::size_t rank) {
+  desc.global = c.op().starts_with("onnx.Global");
+  if (desc.kind == tp::PoolKind::lp) desc.p = c.attribute<Index>("p", 2);
+  if (desc.global) return;
+  const List kernel = per_axis(c, "kernel_shape", rank, {});
+  const List stride = per_axis(c, "strides", rank, {1});
+  const List dilation = per_axis(c, "dilations", rank, {1});
+  const List pads = per_axis(c, "pads", 2 * rank, {0});
+  for (std::size_t i = 0; i < rank; ++i)
+    desc.axes[i] = {desc.axes[i].size, kernel[i], stride[i], dilation[i], pads[i], pads[rank + i]};
+  const auto padding = c.attribute<std::string>("auto_pad", "NOTSET");
+  if (padding == "SAME_UPPER" || padding == "SAME_LOWER") {
+    desc.padding = padding == "SAME_UPPER" ? tp::Padding::same_upper : tp::Padding::same_lower;
+  } else if (padding != "NOTSET" && padding != "VALID") {
+    throw std::runtime_error("unknown auto_pad " + padding);
+  }
+  desc.ceil_mode = c.flag("ceil_mode", false);
+  if (desc.kind == tp::PoolKind::average) desc.count_padding = c.flag("count_include_pad", false);
+  if (desc.kind != tp::PoolKind::max) return;
+  const bool column_major = c.flag("storage_order", false);
+  if (c.has_output("Indices"))
+    desc.indices = column_major ? tp::PoolIndices::tensor_column_major : tp::PoolIndices::tensor;
+}
+
+void read_torch(Case& c, tp::PoolDesc& desc, std::size_t rank) {
+  const bool is_max = desc.kind == tp::PoolKind::max;
+  const List kernel = per_axis(c, "kernel_size", rank, {});
+  const List stride = per_axis(c, "stride", rank, kernel);
+  const List pad = per_axis(c, "padding", rank, {0});
+  const List dilation = is_max ? per_axis(c, "dilation", rank, {1}) : List(rank, 1);
+  for (std::size_t i = 0; i < rank; ++i)
+    desc.axes[i] = {desc.axes[i].size, kernel[i], stride[i], dilation[i], pad[i], pad[i]};
+  desc.ceil_mode = c.flag("ceil_mode", false);
+  desc.count_padding = !is_max && c.flag("count_include_pad", true);
+  if (is_max) desc.indices = tp::PoolIndices::plane;
+}
+
+void run_once(Case& c, const tp::PoolDesc& desc, const safetensors::Tensor& x, const Floats& dy) {
+  const bool torch = c.op().starts_with("torch.");
+  const auto forward = c.plan(tp::Pool::create(desc, c.options()));
+  const tp::PoolShape shape = forward.shape();
+  safetensors::Shape y_shape = {x.shape[0], desc.channels};
+  y_shape.insert(y_shape.end(), shape.output.begin(),
+                 shape.output.begin() + static_cast<int>(shape.rank));
+  c.expect_shape(torch ? "output" : "Y", y_shape);
+
+  Index in = 1;
+  for (std::size_t i = 0; i < shape.rank; ++i) in *= desc.axes[i].size;
+  const Index out = shape.output[0] * shape.output[1] * shape.output[2];
+  const auto plain = [&](Index plane, const auto& values) {
+    return reference::from_layout(desc.layout, desc.channels, plane, values);
+  };
+  const std::string where = " of " + std::string(forward.describe());
+  const Floats input = reference::to_layout(desc.layout, desc.channels, in, x.floats);
+  Floats y(x.shape[0] * shape.output_values, NAN);
+  with_index_type(shape.index_bytes, [&]<typename Code>(Code) {
+    std::vector<Code> indices(y.size());
+    Case::ok(shape.index_bytes == 0 ? forward.run(input, y) : forward.run(input, y, indices));
+    c.expect(torch ? "output" : "Y", plain(out, y), where);
+    if constexpr (std::is_same_v<Code, Index>)
+      c.expect(torch ? "indices" : "Indices", plain(out, indices), where);
+    if (dy.empty() || (desc.kind == tp::PoolKind::max && shape.index_bytes == 0)) return;
+
+    const auto backward = c.plan(tp::PoolBackward::create(desc, c.options()));
+    const Floats gradient = reference::to_layout(desc.layout, desc.channels, out, dy);
+    Floats dx(input.size(), NAN);
+    Case::ok(shape.index_bytes == 0 ? backward.run(gradient, dx)
+                                    : backward.run(gradient, indices, dx));
+    c.expect("grad_input", plain(in, dx), where);
+  });
+}
+
+}  // namespace
+
+bool run_pool_case(Case& c) {
+  using Kind = tp::PoolKind;
+  const std::map<std::string, Kind> kinds = {{"onnx.MaxPool", Kind::max},
+                                             {"onnx.GlobalMaxPool", Kind::max},
+                                             {"torch.max_pool", Kind::max},
+                                             {"onnx.AveragePool", Kind::average},
+                                             {"onnx.GlobalAveragePool", Kind::average},
+                                             {"torch.avg_pool", Kind::average},
+                                             {"onnx.LpPool", Kind::lp},
+                                             {"onnx.GlobalLpPool", Kind::lp}};
+  if (!kinds.contains(c.op())) return false;
+  const bool torch = c.op().starts_with("torch.");
+  const safetensors::Tensor& x = c.input(torch ? "input" : "X", 3);
+  const Floats& dy = c.optional_input(torch ? "grad_output" : "").floats;
+  const std::size_t rank = x.shape.size() - 2;
+  if (rank > 3) throw std::runtime_error("the input has more than 3 spatial axes");
+  tp::PoolDesc desc = {.kind = kinds.at(c.op()), .channels = x.shape[1]};
+  for (std::size_t i = 0; i < rank; ++i) desc.axes[i].size = x.shape[i + 2];
+  torch ? read_torch(c, desc, rank) : read_onnx(c, desc, rank);
+
+  std::set forms = {desc.indices};
+  if (desc.kind == Kind::max) forms.insert({tp::PoolIndices::none, tp::PoolIndices::window});
+  for (const tp::Layout layout : {tp::Layout::channels_first, tp::Layout::channels_last,
+                                  tp::Layout::blocked8, tp::Layout::blocked16}) {
+    for (const tp::PoolIndices form : forms) {
+      desc.layout = layout;
+      desc.indices = form;
+      c.attempt([&] { run_once(c, desc, x, dy); });
+    }
+  }
+  return true;
+}
+
+}  // namespace test

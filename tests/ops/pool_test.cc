@@ -1,0 +1,274 @@
+#include <numeric>
+
+#include "reference/pool.h"
+#include "support/check.h"
+#include "support/index_type.h"
+
+namespace test {
+namespace {
+
+using tp::Layout;
+using tp::PoolIndices;
+using tp::PoolKind;
+
+constexpr Tolerance kTolerance = {3e-6, 1e-5};
+
+// The kinds of plan that the JIT does not serve.
+template <typename Plan>
+bool is_declined(const Target& target, const tp::PoolDesc& desc, const tp::Result<Plan>& plan) {
+  if (!target.is_jit() || plan.error().code() != ErrorCode::unsupported) return false;
+  const std::string reason = plan.error().message();
+  INFO(reason);
+  const bool scatters = std::is_same_v<Plan, tp::PoolBackward> && desc.kind == PoolKind::max &&
+                        (desc.indices != PoolIndices::window ||
+                         desc.axes[0].kernel * desc.axes[1].kernel * desc.axes[2].kernel > 32);
+  const bool is_long = std::ranges::any_of(
+      desc.axes, [](const tp::PoolAxis& a) { return a.size > 128 || a.kernel * a.dilation > 16; });
+  CHECK(
+      (desc.layout == Layout::channels_first || desc.kind == PoolKind::lp || scatters || is_long));
+  return true;
+}
+
+double dot(const Floats& a, const Floats& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// x is channels-first. Checks the forward pass, and the backward pass if there is one.
+void check_pool(const Target& target, const tp::PoolDesc& desc, const Floats& x, Edge edge) {
+  const auto g = reference::pool_axes(desc).value_or(reference::PoolAxes{});
+  const Floats dy = Random(7).values(std::ssize(x) / g.input_plane() * g.output_plane());
+  const reference::PoolResult want = reference::pool(desc, g, x, dy);
+  const auto plain = [&](Index plane, const auto& values) {
+    return reference::from_layout(desc.layout, desc.channels, plane, values.values());
+  };
+
+  const auto made_forward = tp::Pool::create(desc, target.options());
+  if (is_declined(target, desc, made_forward)) return;
+  const auto forward = made_on(target, made_forward);
+  INFO(forward.describe());
+  same(forward.shape().output, g.out);
+  const Guarded input(reference::to_layout(desc.layout, desc.channels, g.input_plane(), x), edge);
+  const Guarded gradient(reference::to_layout(desc.layout, desc.channels, g.output_plane(), dy),
+                         edge);
+  const Guarded y(std::ssize(gradient.values()), edge);
+  const Guarded dx(std::ssize(input.values()), edge);
+  with_index_type(forward.shape().index_bytes, [&]<typename Code>(Code) {
+    const bool indexed = desc.indices != PoolIndices::none;
+    const Guarded<Code> indices(std::ssize(y.values()), edge);
+    ok(indexed ? forward.run(input, y, std::span<Code>(indices)) : forward.run(input, y));
+    close_to(plain(g.output_plane(), y), want.y,
+             desc.kind == PoolKind::max ? Tolerance{} : kTolerance);
+    if (indexed) same(plain(g.output_plane(), indices), want.indices);
+    if (!indexed && desc.kind != PoolKind::average) return;
+
+    const auto backward = tp::PoolBackward::create(desc, target.options());
+    if (is_declined(target, desc, backward)) return;
+    ok(indexed ? made_on(target, backward).run(gradient, std::span<const Code>(indices), dx)
+               : made_on(target, backward).run(gradient, dx));
+    close_to(plain(g.input_plane(), dx), want.dx, kTolerance);
+    const double adjoint = dot(plain(g.input_plane(), dx), x);
+    if (std::isfinite(adjoint))
+      CHECK(std::abs(dot(dy, plain(g.output_plane(), y)) - adjoint) <
+            1e-5 * std::sqrt(x.size() + dy.size() + 1));
+  });
+}
+
+tp::PoolDesc random_desc(Random& random) {
+  tp::PoolDesc desc = {random.pick({PoolKind::max, PoolKind::max, PoolKind::max, PoolKind::average,
+                                    PoolKind::average, PoolKind::lp}),
+                       random.one_in(4) ? Layout::channels_first : random.up_to(Layout::blocked16),
+                       random.pick<Index>({1, 3, 16, 37, random.between(1, 20)})};
+  const Index rank = random.between(1, 3);
+  desc.global = random.one_in(12);
+  desc.ceil_mode = random.one_in(3);
+  if (!desc.global && random.one_in(5)) desc.padding = random.up_to(tp::Padding::same_lower);
+  if (desc.kind == PoolKind::max && !random.one_in(3))
+    desc.indices =
+        random.one_in(2) ? PoolIndices::window : random.up_to(PoolIndices::tensor_column_major);
+  if (desc.kind == PoolKind::average) desc.count_padding = random.one_in(2);
+  if (desc.kind == PoolKind::lp) desc.p = random.between(1, 5);
+  for (Index i = 0; i < rank; ++i) {
+    tp::PoolAxis& a = desc.axes[i];
+    a.size = random.between(1, i + 1 == rank ? 70 / rank : 7);
+    if (desc.global) continue;
+    a = {a.size, random.between(1, rank == 3 ? 3 : 7), random.pick<Index>({1, 1, 2, 2, 3, 4}),
+         random.pick<Index>({1, 1, 1, 2, 3, 4})};
+    if (desc.padding != tp::Padding::as_given || random.one_in(3)) continue;
+    a.pad_before = random.between(0, a.kernel);
+    a.pad_after = random.between(0, a.kernel);
+  }
+  return desc;
+}
+
+// Few distinct values, so that ties are common.
+Floats random_input(Random& random, Index count) {
+  Floats x = random.values(count);
+  const bool special = random.one_in(2);
+  const bool mostly_lowest = special && random.one_in(4);
+  for (float& value : x) {
+    value = std::round(value * 4) / 4;
+    if (special && random.one_in(40)) value = random.pick({kNan, -kNan, kInf, -kInf});
+    if (mostly_lowest && !random.one_in(10)) value = -kInf;
+  }
+  return x;
+}
+
+TEST_SUITE_BEGIN("pool");
+
+TEST_CASE("seeded geometries match the reference, or are refused as it says") {
+  on_each_seed(targets(), 700, [](const Target& target, Random& random, Edge edge) {
+    const tp::PoolDesc desc = random_desc(random);
+    const auto g = reference::pool_axes(desc);
+    if (!g)
+      return refused(tp::Pool::create(desc, target.options()), ErrorCode::invalid_argument,
+                     "axes[");
+    check_pool(target, desc,
+               random_input(random, random.pick<Index>({0, 1, 1, 1, 2, 2}) * desc.channels *
+                                        g->input_plane()),
+               edge);
+  });
+}
+
+TEST_CASE("long rows, large windows and many channels") {
+  const std::vector<tp::PoolDesc> geometries = {
+      {.channels = 3, .axes = {{6, 5, 1, 1, 2, 2}, {700, 7, 1, 1, 3, 3}}},
+      {.channels = 17, .axes = {{6, 6, 1, 1, 1, 1}, {600, 9, 2, 1, 4, 0}}},
+      {.channels = 2, .axes = {{9000, 4500, 900, 1, 300, 300}}},
+      {.channels = 2, .axes = {{5000, 3, 1, 2200, 5, 5}}},
+      {.channels = 2, .axes = {{300, 3, 1, 1, 1, 1}, {30, 3, 1, 1, 1, 1}}},
+      {.channels = 2, .axes = {{18, 17, 1, 1, 2, 2}, {19, 17, 1, 1, 2, 2}}},
+      {.channels = 250, .axes = {{5, 5, 1, 1, 2, 2}, {19, 13, 1, 1, 6, 6}}},
+      {.channels = 5, .axes = {{9, 2, 2}, {1}}},
+  };
+  on_each(targets(), [&](const Target& target) {
+    Random random(1);
+    for (tp::PoolDesc desc : geometries) {
+      for (const Layout layout : {Layout::channels_first, Layout::channels_last}) {
+        for (const PoolIndices form :
+             {PoolIndices::none, PoolIndices::window, PoolIndices::plane}) {
+          desc.layout = layout;
+          desc.kind = form == PoolIndices::none ? PoolKind::average : PoolKind::max;
+          desc.indices = form;
+          check_pool(target, desc,
+                     random_input(random, desc.channels * desc.axes[0].size *
+                                              std::max<Index>(1, desc.axes[1].size)),
+                     Edge::back);
+        }
+      }
+    }
+  });
+}
+
+TEST_CASE("NaN and ties at every pair of window positions, in every channel") {
+  constexpr Index kChannels = 19;
+  on_each(targets(), [](const Target& target) {
+    for (const Layout layout : {Layout::channels_first, Layout::channels_last, Layout::blocked8}) {
+      for (const PoolIndices form : {PoolIndices::none, PoolIndices::window}) {
+        for (const float mark : {kNan, 1.0f}) {
+          // Channel c of item n has its marks at the pair of positions numbered n + c.
+          Floats x(81 * kChannels * 9, -1);
+          for (Index plane = 0; plane < 81 * kChannels; ++plane) {
+            const Index pair = (plane / kChannels + plane % kChannels) % 81;
+            x[plane * 9 + pair / 9] = x[plane * 9 + pair % 9] = mark;
+          }
+          check_pool(target,
+                     {.layout = layout,
+                      .channels = kChannels,
+                      .axes = {{3, 3, 1, 1, 1, 1}, {3, 3, 1, 1, 1, 1}},
+                      .indices = form},
+                     x, Edge::back);
+        }
+      }
+    }
+  });
+}
+
+TEST_CASE("corrupt indices cause no stray write") {
+  on_each_seed(targets(), 100, [](const Target& target, Random& random, Edge edge) {
+    tp::PoolDesc desc = random_desc(random);
+    if (desc.indices == PoolIndices::none || !reference::pool_axes(desc)) return;
+    const auto plan = tp::PoolBackward::create(desc, target.options());
+    if (is_declined(target, desc, plan)) return;
+    const tp::PoolShape shape = made_on(target, plan).shape();
+    with_index_type(shape.index_bytes, [&]<typename Code>(Code) {
+      std::vector<Code> codes(shape.output_values);
+      for (Code& code : codes)
+        code = static_cast<Code>(
+            random.pick<Index>({-1, INT64_MIN, INT64_MAX, INT32_MAX, random.between(-300, 3000)}));
+      const Guarded dx(static_cast<Index>(shape.input_values), edge);
+      ok(plan->run(Floats(codes.size(), 1), std::span<const Code>(codes), dx));
+      CHECK(std::accumulate(dx.begin(), dx.end(), 0.0) <= static_cast<double>(codes.size()));
+    });
+  });
+}
+
+TEST_CASE("a huge kernel or dilation costs nothing to plan or to run") {
+  constexpr Index kHuge = Index{1} << 30;
+  const Floats x = {1, 5, 2};
+  for (const Layout layout : {Layout::channels_first, Layout::channels_last}) {
+    Floats y(3);
+    ok(made(tp::Pool::create({PoolKind::max, layout, 1, {{3, 3, 1, kHuge, kHuge, kHuge}}}))
+           .run(x, y));
+    same(y, x);
+    ok(made(tp::Pool::create(
+                {PoolKind::max, layout, 1, {{3, kHuge + 1, 1, 1, kHuge / 2, kHuge / 2}}}))
+           .run(x, y));
+    same(y, Floats(3, 5));
+    CHECK(made(tp::Pool::create({PoolKind::average, layout, 1, {{kHuge / 4, 3, 2, 1, 1, 1}}}))
+              .shape()
+              .output[0] == kHuge / 8);
+  }
+}
+
+TEST_CASE("reorder converts between all layouts") {
+  on_each_seed(highway_targets(), 200, [](const Target& target, Random& random, Edge edge) {
+    const tp::ReorderDesc desc = {random.up_to(Layout::blocked16), random.up_to(Layout::blocked16),
+                                  random.between(0, 40), random.between(0, 40)};
+    const Floats first = random.values(random.between(0, 2) * desc.channels * desc.plane_size);
+    const Guarded x(reference::to_layout(desc.from, desc.channels, desc.plane_size, first), edge);
+    const Floats want = reference::to_layout(desc.to, desc.channels, desc.plane_size, first);
+    const Guarded y(std::ssize(want), edge);
+    ok(made_on(target, tp::Reorder::create(desc, target.options())).run(x, y));
+    same(y, want);
+  });
+}
+
+TEST_CASE("pooling refusals") {
+  constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
+  const auto with_axis = [](tp::PoolAxis axis) {
+    return tp::Pool::create({.channels = 1, .axes = {{4}, axis}});
+  };
+  refused(with_axis({2, 3}), kInvalid, "axes[1]: there is no output with size 2, kernel 3");
+  refused(with_axis({1, 536870912, 1, 1879048192}), kInvalid, "axes[1]: there is no output");
+  refused(with_axis({2, 2, 1, 3, 2, 2}), kInvalid, "axes[1]: window 1 touches no input");
+  refused(with_axis({4, 2, 0}), kInvalid, "axes[1].stride: got 0, expected at least 1");
+  refused(with_axis({0, 2}), kInvalid, "axes[1].size: got 0");
+  refused(with_axis({4, 2, 1, 1, -1}), kInvalid, "axes[1].pad_before: got -1");
+  refused(with_axis({Index{1} << 31}), ErrorCode::limit_exceeded, "axes[1].size");
+  refused(tp::Pool::create({.channels = 4, .axes = {{INT32_MAX}, {INT32_MAX}, {INT32_MAX}}}),
+          ErrorCode::limit_exceeded, "the input");
+  refused(
+      tp::Pool::create({.channels = 1, .axes = {{65536}, {65536}}, .indices = PoolIndices::plane}),
+      ErrorCode::limit_exceeded, "positions in a plane");
+  refused(
+      tp::Pool::create({.kind = PoolKind::average, .axes = {{4}}, .indices = PoolIndices::plane}),
+      kInvalid, "only max pooling");
+  refused(tp::PoolBackward::create({.kind = PoolKind::lp, .axes = {{4}}}), kInvalid,
+          "no backward pass");
+  refused(tp::PoolBackward::create({.axes = {{4}}}), kInvalid, "indices: got none");
+  refused(tp::Reorder::create({.plane_size = -1}), kInvalid, "plane_size: got -1");
+
+  const auto plan =
+      made(tp::Pool::create({.channels = 1, .axes = {{4, 2, 2}}, .indices = PoolIndices::window}));
+  const Floats x(4);
+  Floats y(2, 1);
+  std::vector<std::uint8_t> indices(3);
+  refused(plan.run(x, y), kInvalid, "indices: got none, expected uint8_t");
+  refused(plan.run(x, y, indices), ErrorCode::size_mismatch, "indices: got 3 values, expected 2");
+  same(y, Floats(2, 1));
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace test
