@@ -1,0 +1,65 @@
+# The benchmark is built for the machine that builds it, and only on request: see bench/compare.
+if meson.is_cross_build() and not extras['bench'].enabled()
+  subdir_done()
+endif
+benchmark_dep = dependency(
+  'benchmark',
+  required: extras['bench'],
+  allow_fallback: extras['bench'].enabled(),
+  include_type: 'system',
+)
+openmp_dep = dependency('openmp', required: extras['bench'])
+if not benchmark_dep.found() or not openmp_dep.found()
+  subdir_done()
+endif
+
+native_args = meson.is_cross_build() ? [] : cpp.get_supported_arguments('-march=native')
+native_sources = files('machine.cc')
+bench_sources = files('main.cc', 'problem.cc', 'spec.cc', 'turnpike_calls.cc')
+
+prefix = get_option('bench_peers')
+if prefix == ''
+  peers_dep = declare_dependency()
+  bench_sources += files('peers/none.cc')
+else
+  peers_dep = declare_dependency(
+    compile_args: [
+      '-isystem' + prefix / 'include',
+      '-isystem' + prefix / 'include/eigen3',
+      '-isystem' + prefix / 'include/onnxruntime/core/session',
+    ],
+    link_args: [
+      prefix / 'lib/libdnnl.so',
+      prefix / 'lib/libonnxruntime.so',
+      '-Wl,--disable-new-dtags,--allow-shlib-undefined,-rpath,' + prefix / 'lib',
+    ],
+  )
+  bench_sources += files('peers/all.cc', 'peers/onednn.cc', 'peers/onnxruntime.cc')
+  native_sources += files('peers/eigen.cc', 'peers/eigen_recurrent.cc')
+endif
+
+# This folder stays off the include path, where the script would hide the header <compare>.
+native_lib = static_library(
+  'native',
+  native_sources,
+  # GCC 12 sees uninitialised values in its own AVX-512 header.
+  cpp_args: native_args + ['-DNDEBUG', '-ffp-contract=fast'] + cpp.get_supported_arguments(
+    '-Wno-maybe-uninitialized',
+    '-Wno-uninitialized',
+  ),
+  dependencies: [support_dep, peers_dep],
+  override_options: cpp20 + ['optimization=3'],
+  include_directories: '..',
+  implicit_include_directories: false,
+  build_by_default: false,
+)
+executable(
+  'turnpike-bench',
+  bench_sources,
+  link_with: native_lib,
+  dependencies: [support_dep, peers_dep, benchmark_dep, openmp_dep],
+  override_options: cpp20 + ['optimization=2'],
+  include_directories: '..',
+  implicit_include_directories: false,
+  build_by_default: false,
+)

@@ -1,0 +1,5 @@
+#include "bench/problem.h"
+
+std::vector<bench::Peer> bench::peers() {
+  return {onednn_peer(), onnxruntime_peer(), eigen_peer()};
+}

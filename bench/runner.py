@@ -1,0 +1,170 @@
+"""Installs the peers, builds the benchmark program, and runs it case by case."""
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import report
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build-bench"
+PEERS = ROOT / ".tools" / "peers"
+PROGRAM = BUILD / "bench" / "turnpike-bench"
+PACKAGES = ["onednn=3.13", "onnxruntime-cpp=1.24=*cpu*", "eigen=5.0"]
+ONEDNN_ISA = {"sse4": "SSE41", "avx2": "AVX2"}
+
+
+class Failure(Exception):
+    """A cause to print before stopping."""
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
+    try:
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    except FileNotFoundError as problem:
+        raise Failure(f"{command[0]} is missing; scripts/install-deps installs it") from problem
+    if done.returncode != 0:
+        output = done.stderr if command[0] == PROGRAM else done.stdout[-4000:] + done.stderr
+        raise Failure(output.strip() or f"{command[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
+def install_peers() -> bool:
+    marker = PEERS / "complete"
+    if marker.exists():
+        return True
+    installer = shutil.which("micromamba") or shutil.which("conda")
+    if installer is None:
+        say("Neither micromamba nor conda is here, so this compares only Highway with the JIT.")
+        return False
+    say("Installing oneDNN, ONNX Runtime and Eigen from conda-forge ...")
+    shutil.rmtree(PEERS, ignore_errors=True)
+    try:
+        channel = ["--override-channels", "-c", "conda-forge"]
+        run(installer, "create", "-y", "-q", "-p", PEERS, *channel, *PACKAGES)
+    except Failure as problem:
+        say(f"{problem}\nThe peers did not install, so this compares only Highway with the JIT.")
+        return False
+    marker.touch()
+    return True
+
+
+def build() -> None:
+    peers = f"-Dbench_peers={PEERS if install_peers() else ''}"
+    say("Building (a few minutes the first time) ...")
+    if (BUILD / "build.ninja").exists():
+        run("meson", "configure", BUILD, peers)
+    else:
+        options = ["-Dbench=enabled", "-Dtests=disabled", "-Dexamples=disabled", peers]
+        run("meson", "setup", BUILD, ROOT, "--default-library=static", *options)
+    run("ninja", "-C", BUILD, f"-j{os.cpu_count() or 1}", "bench/turnpike-bench")
+
+
+def listed_cases() -> dict[str, str]:
+    """Each SPEC's group."""
+    lines = (ROOT / "bench" / "cases.txt").read_text().splitlines()
+    return {line.split()[1]: line.split()[0] for line in lines if not line.startswith("#")}
+
+
+def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
+    listed = listed_cases()
+    for group in arguments.group:
+        if group not in listed.values():
+            raise Failure(f"no group {group}; there are {', '.join(dict.fromkeys(listed.values()))}")
+    if not arguments.case and not arguments.group:
+        return listed
+    cases = {spec: group for spec, group in listed.items() if group in arguments.group}
+    for spec in map(str.strip, arguments.case):
+        if spec.startswith("-"):
+            raise Failure(f"{spec}: expected a SPEC such as lstm:input=1,hidden=16")
+        cases[spec] = listed.get(spec, "yours")
+    return cases
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.machine()
+
+
+def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, Any]:
+    env = dict(os.environ, OMP_NUM_THREADS=str(arguments.threads))
+    if arguments.max_isa:
+        env["TURNPIKE_MAX_ISA"] = arguments.max_isa
+        env["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISA[arguments.max_isa]
+    run(PROGRAM, "--check", *cases)
+    say("Measuring the machine's limits ...")
+    machine = json.loads(run(PROGRAM, "--machine"))
+    results: dict[str, Any] = {"context": {}, "benchmarks": []}
+    for number, spec in enumerate(cases, 1):
+        say(f"[{number}/{len(cases)}] {spec}")
+        flags = [
+            f"--threads={arguments.threads}",
+            f"--benchmark_repetitions={arguments.repetitions}",
+            "--benchmark_min_time=0.01",
+            "--benchmark_enable_random_interleaving=true",
+            "--benchmark_format=json",
+        ]
+        part = json.loads(run(PROGRAM, *flags, spec, env=env))
+        results["context"] = part["context"]
+        results["benchmarks"] += part["benchmarks"]
+    results["context"]["turnpike"] = {
+        "cpu": cpu_name(),
+        "machine": machine,
+        "threads": arguments.threads,
+        "max_isa": arguments.max_isa,
+        "repetitions": arguments.repetitions,
+        "groups": cases,
+    }
+    return results
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"got {text!r}, expected a whole number from 1 to 1024")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/compare", description="Times Turnpike and its peers: see docs/benchmarking.md."
+    )
+    add = parser.add_argument
+    add("--case", action="append", default=[], metavar="SPEC", help="as lstm:input=1,hidden=16")
+    add("--group", action="append", default=[], help="a group of bench/cases.txt")
+    add("--json", type=Path, metavar="FILE", help="also write Google Benchmark's JSON")
+    add("--threads", type=positive, default=1, metavar="N")
+    add("--max-isa", choices=list(ONEDNN_ISA), help="cap Turnpike and oneDNN")
+    add("--repetitions", type=positive, default=9, metavar="N")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        cases = chosen_cases(arguments)
+        target = arguments.json
+        if target and (target.is_dir() or not os.access(target.absolute().parent, os.W_OK)):
+            raise Failure(f"cannot write {target}")
+        build()
+        results = measure(cases, arguments)
+        print(report.as_text(report.Run(results)))
+        if target:
+            target.write_text(json.dumps(results, indent=1))
+    except (Failure, OSError) as problem:
+        say(f"bench/compare: {problem}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,144 @@
+// Each case through the public API.
+#include <stdexcept>
+
+#include "bench/problem.h"
+#include "support/index_type.h"
+
+namespace bench {
+namespace {
+
+struct Declined : std::exception {};
+
+class Maker {
+ public:
+  Maker(Problem& problem, const tp::Options& options, std::string& description)
+      : p_(problem), options_(options), description_(description) {}
+
+  Call call() {
+    switch (p_.family) {
+      case Family::recurrent: return recurrent();
+      case Family::pool: return pool();
+      case Family::elementwise: return elementwise();
+      case Family::dense:
+        return unary(plan<tp::Dense>(
+            tp::DenseDesc{.input_size = p_.k, .output_size = p_.n, .storage = p_.storage},
+            tp::DenseWeights{.matrix = p_.in[1], .bias = p_.in[2]}));
+      default: return other();
+    }
+  }
+
+ private:
+  template <typename T>
+  static T made(tp::Result<T> result) {
+    if (result.error().code() == tp::ErrorCode::unsupported) throw Declined();
+    if (!result) throw std::runtime_error(result.error().message());
+    return *std::move(result);
+  }
+
+  template <typename Op, typename... Arguments>
+  Op plan(const Arguments&... arguments) {
+    Op op = made(Op::create(arguments..., options_));
+    description_ = op.describe();
+    return op;
+  }
+
+  // The output, which is checked before timing, shows whether the run was refused.
+  template <typename Op, typename... Arguments>
+  static Call bound_call(const Op& op, Arguments... arguments) {
+    return [=] { op.run(arguments...); };
+  }
+  template <typename Op>
+  Call unary(const Op& op) {
+    return bound_call(op, in(0), p_.out);
+  }
+  [[nodiscard]] std::span<const float> in(std::size_t i) const { return p_.in[i]; }
+
+  Call recurrent() {
+    std::vector<tp::RecurrentWeights> weights;
+    for (std::size_t i = 1; i < p_.in.size(); i += 4)
+      weights.push_back({tp::WeightFormat::pytorch, in(i), in(i + 1), in(i + 2), in(i + 3)});
+    const auto layer = plan<tp::Recurrent>(p_.layer, weights);
+    const auto state = std::make_shared<tp::RecurrentState>(made(layer.make_state({p_.rows})));
+    return [layer, state, x = in(0), y = p_.out, silence = p_.silence] {
+      // What a signal would have left behind.
+      if (silence) std::ranges::fill(state->h(), 0.5f);
+      layer.run(x, y, *state);
+    };
+  }
+
+  Call pool() {
+    if (!p_.backward) return unary(plan<tp::Pool>(p_.pool));
+    const auto backward = plan<tp::PoolBackward>(p_.pool);
+    if (p_.pool.kind != tp::PoolKind::max) return bound_call(backward, in(1), p_.out);
+    Call call;
+    test::with_index_type(p_.pool_shape.index_bytes, [&]<typename Code>(Code) {
+      std::vector<float> y(in(1).size());
+      std::vector<Code> indices(y.size());
+      made(tp::Pool::create(p_.pool, options_)).run(in(0), y, indices);
+      call = bound_call(backward, in(1), indices, p_.out);
+    });
+    return call;
+  }
+
+  Call elementwise() {
+    const auto op = plan<tp::Elementwise>(tp::ElementwiseDesc{p_.elementwise, p_.n});
+    if (p_.in.size() == 2) return bound_call(op, in(0), in(1), p_.out);
+    return p_.elementwise <= tp::ElementwiseOp::scale_add ? bound_call(op, 0.5f, in(0), p_.out)
+                                                          : unary(op);
+  }
+
+  Call other() {
+    const std::string& op = p_.op;
+    const Index n = p_.n;
+    const std::span indices(p_.indices);
+    if (op == "broadcast_rows") return unary(plan<tp::BroadcastRows>(tp::BroadcastRowsDesc{n}));
+    if (op == "softmax") return unary(plan<tp::Softmax>(tp::SoftmaxDesc{n}));
+    if (op == "layer_norm")
+      return unary(plan<tp::LayerNorm>(tp::LayerNormDesc{n}, tp::LayerNormWeights{in(1), in(2)}));
+    if (op == "strided_scale")
+      return bound_call(plan<tp::StridedScale>(tp::StridedScaleDesc{n, p_.k}), 0.5f, in(0), p_.out);
+    if (op == "channel_scale")
+      return bound_call(plan<tp::ChannelScale>(tp::ChannelScaleDesc{p_.pool.layout, n, p_.k}),
+                        in(0), in(1), p_.out);
+    if (op == "reorder")
+      return unary(
+          plan<tp::Reorder>(tp::ReorderDesc{tp::Layout::channels_first, p_.pool.layout, n, p_.k}));
+    if (op == "sequence_pool")
+      return unary(plan<tp::SequencePool>(tp::SequencePoolDesc{tp::SequencePoolKind::average, n}));
+    if (op == "embedding_pool")
+      return bound_call(plan<tp::EmbeddingPool>(tp::EmbeddingPoolDesc{n}), in(0), indices, p_.out);
+    if (op == "sgd") return bound_call(plan<tp::Sgd>(tp::SgdDesc{n}), 0.01f, in(0), p_.out);
+    if (op == "adam")
+      return bound_call(plan<tp::Adam>(tp::AdamDesc{n}), 0.01f, 10, in(0), p_.out,
+                        tp::AdamMoments{p_.in[1], p_.in[2]});
+    if (op == "crf")
+      return bound_call(plan<tp::CrfDecoder>(tp::CrfDecoderDesc{n}, tp::CrfDecoderWeights{in(1)}),
+                        in(0), indices, p_.out, p_.in[2]);
+    if (op == "lstm_cell")
+      return bound_call(plan<tp::LstmCell>(tp::LstmCellDesc{n}, tp::LstmCellWeights{}), in(0),
+                        in(1), p_.in[2], p_.out);
+    if (op == "gru_cell")
+      return bound_call(plan<tp::GruCell>(tp::GruCellDesc{n}), in(0), in(1), p_.out);
+    return unary(plan<tp::Reduction>(tp::ReductionDesc{op == "sum"   ? tp::ReductionOp::sum
+                                                       : op == "max" ? tp::ReductionOp::max
+                                                                     : tp::ReductionOp::abs_sum,
+                                                       n, p_.k}));
+  }
+
+  Problem& p_;
+  const tp::Options& options_;
+  std::string& description_;
+};
+
+}  // namespace
+
+std::optional<Call> turnpike_call(Problem& problem, const tp::Options& options,
+                                  std::string& description) {
+  try {
+    return Maker(problem, options, description).call();
+  } catch (const Declined&) {
+    return {};
+  }
+}
+
+}  // namespace bench
