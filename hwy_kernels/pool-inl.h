@@ -55,7 +55,8 @@ struct Block {
   TargetLoop lanes = {};  // the dimension that vectors lie along
   std::array<TapLoop, 3> taps = {kSingleTap, kSingleTap, kSingleTap};
 
-  // sum and spread multiply each result by these. A lane's weight is lane_weights[its code].
+  // sum and spread multiply each result by these. A lane's weight is lane_weights[its code],
+  // which is readable for a whole vector.
   float weight = 1;
   const float* lane_weights = nullptr;
   bool may_read_beyond = false;  // two vectors past the last source are readable

@@ -78,41 +78,84 @@ struct Planes {
 
 // Straight from source to target, with a block for each run along the width. It serves any
 // geometry, but each column at a border costs as much as a whole vector of them.
-void pool_directly(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
-  const Planes p(shape, args);
-  const Window& w = p.width;
-  // The blocks of a row come back to the same cache lines, so they take a part of L2 at a time.
-  constexpr Index kValuesAtOnce = 8192;
-  const Index most_planes =
-      std::max<Index>(1, kValuesAtOnce / std::max(p.source_size, p.target_size));
-  const Index most_rows = std::max<Index>(4 * p.height.period(), kValuesAtOnce / w.in);
-  const auto along_width = [&](const Block& rows, Index target_offset) TURNPIKE_LAMBDA {
-    for_each_run(w, {0, w.targets()}, [&](const Run& run) TURNPIKE_LAMBDA {
-      Block block = rows;
-      block.target = args.target;
-      block.target_codes = args.target_codes;
-      block.source_offset += run.taps.first;
-      block.target_offset = target_offset + run.target;
-      block.code += w.code(run.taps);
-      block.outer.target = p.target_size;
-      block.inner.target = p.height.period() * w.targets();
-      block.lanes = {run.repeats, w.advance(), w.period(), w.code_per_period()};
-      block.taps[2] = WeightedWindow{w, args.weights[2]}.loop(run.taps, 1);
-      if (p.op.reducer == Reducer::sum) block.weight *= w.weight(run.target);
-      if (!w.backward && block.outer.count > 4 * run.repeats) std::swap(block.outer, block.lanes);
-      reduce_block(p.op, block);
-    });
-  };
-  for (Index plane = 0; plane < args.planes; plane += most_planes) {
-    for (Index z = 0; z < p.depth.targets(); ++z) {
-      for (Index y = 0; y < p.height.targets(); y += most_rows) {
-        p.for_each_row_run({plane, std::min(plane + most_planes, args.planes)}, z,
-                           {y, std::min(y + most_rows, p.height.targets())},
-                           [&](const Block& rows, Index row)
-                               TURNPIKE_LAMBDA { along_width(rows, p.target_row(plane, z, row)); });
+class Directly {
+ public:
+  Directly(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args)
+      : p_(shape, args),
+        w_(p_.width),
+        half_(round_up(ceil_div(w_.targets(), 2), kLanes)),
+        interleaves_(w_.period() == 2 && 2 * half_ <= PoolOp::kBufferFloats) {}
+
+  void run() {
+    // The blocks of a row come back to the same cache lines, so they take a part of L1 at a time.
+    const Index rows_at_once =
+        std::max<Index>(1, PoolOp::kBufferFloats / std::max(2 * half_, w_.sources()));
+    const Index most_rows = std::min(rows_at_once, p_.height.targets());
+    const Index most_planes = std::max<Index>(interleaves_ ? 1 : 4, rows_at_once / most_rows);
+    for (Index plane = 0; plane < p_.args.planes; plane += most_planes) {
+      for (Index z = 0; z < p_.depth.targets(); ++z) {
+        for (Index y = 0; y < p_.height.targets(); y += most_rows) {
+          run_rows({plane, std::min(plane + most_planes, p_.args.planes)}, z,
+                   {y, std::min(y + most_rows, p_.height.targets())});
+        }
       }
     }
   }
+
+ private:
+  void run_rows(Span planes, Index z, Span rows) {
+    const Index start = p_.target_row(planes.begin, z, rows.begin);
+    const Index pitch = interleaves_ ? 2 * half_ : w_.targets();
+    p_.for_each_row_run(planes, z, rows, [&](Block block, Index row) TURNPIKE_LAMBDA {
+      block.target = interleaves_ ? buffer_ : p_.args.target;
+      block.target_codes = p_.args.target_codes;
+      block.target_offset = (interleaves_ ? 0 : start) + (row - rows.begin) * pitch;
+      block.outer.target = interleaves_ ? rows.size() * pitch : p_.target_size;
+      block.inner.target = p_.height.period() * pitch;
+      for_each_run(w_, {0, w_.targets()},
+                   [&](const Run& run) TURNPIKE_LAMBDA { reduce_run(block, run); });
+    });
+    for (Index plane = 0; interleaves_ && plane < planes.size(); ++plane) {
+      for (Index row = 0; row < rows.size(); ++row) {
+        interleave(buffer_ + (plane * rows.size() + row) * pitch,
+                   p_.args.target + start + plane * p_.target_size + row * w_.targets());
+      }
+    }
+  }
+
+  void reduce_run(Block block, const Run& run) const {
+    block.source_offset += run.taps.first;
+    block.target_offset += interleaves_ ? run.target % 2 * half_ + run.target / 2 : run.target;
+    block.code += w_.code(run.taps);
+    block.lanes = {run.repeats, w_.advance(), interleaves_ ? 1 : w_.period(), w_.code_per_period()};
+    block.taps[2] = WeightedWindow{w_, p_.args.weights[2]}.loop(run.taps, 1);
+    if (p_.op.reducer == Reducer::sum) block.weight *= w_.weight(run.target);
+    if (!w_.backward && block.outer.count > 4 * run.repeats) std::swap(block.outer, block.lanes);
+    reduce_block(p_.op, block);
+  }
+
+  HWY_INLINE void interleave(const float* from, float* to) const {
+    const Index pairs = w_.targets() / 2;
+    const Index half = half_;
+    for (Index next = 0; pairs >= kLanes && next < pairs; next += kLanes) {
+      const Index i = std::min(next, pairs - kLanes);
+      hn::StoreInterleaved2(hn::LoadU(kD, from + i), hn::LoadU(kD, from + half + i), kD,
+                            to + 2 * i);
+    }
+    for (Index i = pairs >= kLanes ? 2 * pairs : 0; i < w_.targets(); ++i)
+      to[i] = from[(i & 1) * half + (i >> 1)];
+  }
+
+  const Planes p_;
+  const Window& w_;
+  // Going back over a stride of 2, the even and the odd targets each fill half a row of the buffer.
+  Index half_;
+  bool interleaves_;
+  HWY_ALIGN float buffer_[PoolOp::kBufferFloats];
+};
+
+void pool_directly(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
+  Directly(shape, args).run();
 }
 
 // First across rows into a buffer, whose own padding then frees the pass along the width from
@@ -160,6 +203,7 @@ class TwoPasses {
 
     for (Index plane = 0; plane < args_.planes; plane += most_planes) {
       const Span planes = {plane, std::min(plane + most_planes, args_.planes)};
+      choose_reducer(planes);
       for (Index z = 0; z < p_.depth.targets(); ++z) {
         for (Index y = 0; y < p_.height.targets(); y += most_rows) {
           const Span rows = {y, std::min(y + most_rows, p_.height.targets())};
@@ -168,6 +212,18 @@ class TwoPasses {
         }
       }
     }
+  }
+
+  // A maximum that passes on NaN takes twice the instructions. Where windows overlap much, it is
+  // cheaper to look at each source once beforehand. A sum finds NaN on a unit that is otherwise
+  // idle.
+  void choose_reducer(Span planes) {
+    op_ = p_.op;
+    if (op_.reducer != Reducer::max || p_.source_size > 2 * p_.target_size) return;
+    const float* x = args_.source + planes.begin * p_.source_size;
+    const Vec sum = sum_over(planes.size() * p_.source_size,
+                             [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x); });
+    if (!std::isnan(hn::GetLane(sum))) op_.reducer = Reducer::max_of_numbers;
   }
 
   // A code that is a position comes whole from the first pass.
@@ -183,6 +239,7 @@ class TwoPasses {
       if (p_.op.writes_codes()) hn::Store(never_first, kD, codes() + i);
     }
     if (p_.op.reducer != Reducer::sum) return;
+    std::fill_n(weights_ + columns.size(), kLanes, 0.0f);
 
     for_each_run(w_, columns, [&](const Run& run) TURNPIKE_LAMBDA {
       std::fill_n(weights_ + run.target - columns.begin, run.repeats, w_.weight(run.target));
@@ -201,12 +258,12 @@ class TwoPasses {
       block.code += real.begin * block.lanes.code;
       block.lane_weights = args_.weights[2];
       std::swap(block.taps[1], block.taps[2]);
-      reduce_block(p_.op.first_pass(), block);
+      reduce_block(op_.first_pass(), block);
     });
   }
 
   void along_rows(Span planes, Index target_row, Index rows, Span columns) {
-    PoolOp op = p_.op.second_pass();
+    PoolOp op = op_.second_pass();
     if (op.reducer == Reducer::spread) op.reducer = Reducer::sum;
     Block block = {
         buffer_, codes(), args_.target, args_.target_codes, shift_, target_row + columns.begin};
@@ -222,12 +279,13 @@ class TwoPasses {
   const Planes p_;
   const PoolPlanesShape::Args& args_;
   const Window& w_;
+  PoolOp op_;  // for the current planes
   Index capacity_;
   Index lead_;  // how far before a target's position its first tap lies
   Index pitch_ = 0;
   Index shift_ = 0;
   HWY_ALIGN float buffer_[PoolOp::kBufferFloats + 2 * kSlack];
-  float weights_[kMostColumns];
+  float weights_[kMostColumns + kLanes];
 };
 
 void pool_in_two_passes(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {

@@ -54,10 +54,12 @@ HWY_INLINE void store_lanes(const From* lanes, To* to, Index step, Index count) 
   }
 }
 
-// The stores that are not one instruction.
-HWY_NOINLINE void store_slowly(const PoolOp& op, const Block& block, const float* values,
+// The stores that are not one instruction, and the roots before them.
+HWY_NOINLINE void store_slowly(const PoolOp& op, const Block& block, float* values,
                                const std::int32_t* codes, Index offset, Index count) {
   const Index step = block.lanes.target;
+  if (op.reducer == Reducer::power_sum)
+    hn::Store(root_of(hn::Load(kD, values), op.root), kD, values);
   if (step == 1) {
     store_first(hn::Load(kD, values), kD, block.target + offset, count);
   } else {
@@ -77,95 +79,111 @@ struct Position {
   Index target = 0;
   Index code = 0;
 
-  [[nodiscard]] HWY_INLINE Position plus(const Position& other) const {
-    return {source + other.source, target + other.target, code + other.code};
+  [[nodiscard]] HWY_INLINE Position plus(const TargetLoop& loop, Index items) const {
+    return {source + items * loop.source, target + items * loop.target, code + items * loop.code};
   }
 };
 
-// A loop whose last step may be short. A target that is reached twice gets the same value twice.
+// Steps of `width` items, of which the last may be short. A target that is reached twice gets the
+// same value twice.
 struct Walk {
-  Index steps;
-  Index items;  // the last position, in items
-  Index items_per_step;
-  TargetLoop loop;
-
-  Walk(const TargetLoop& targets, Index width)
-      : steps(ceil_div(targets.count, width)),
-        items(targets.count - width),
-        items_per_step(width),
-        loop(targets) {}
-  [[nodiscard]] HWY_INLINE Position at(Index step) const {
-    const Index item = std::min(step * items_per_step, items);
-    return {item * loop.source, item * loop.target, item * loop.code};
+  HWY_INLINE Walk(const TargetLoop& targets, Index items)
+      : loop(targets),
+        width(items),
+        steps(items == kLanes ? ceil_div(targets.count, kLanes) : targets.count / items) {}
+  [[nodiscard]] HWY_INLINE Index item(Index step) const {
+    return std::min(step * width, loop.count - width);
   }
+
+  TargetLoop loop;
+  Index width;
+  Index steps;
 };
 
 template <Reducer kReducer, Access kAccess>
 class TileReducer {
  public:
-  HWY_INLINE TileReducer(const PoolOp& op, const Block& block, Index count)
+  HWY_INLINE TileReducer(const PoolOp& op, const Block& block, Index count, const Walk& tiled)
       : op_(op),
         block_(block),
+        source_(block.source),
+        target_(block.target),
+        taps_(block.taps[2]),
         count_(count),
+        has_rows_(block.taps[0].count != 1 || block.taps[1].count != 1),
         is_simple_store_(!kWritesCodes && block.lanes.target == 1) {
     const auto lane = hn::Min(hn::Iota(kDInt, 0), as_ints(int_constant(count - 1)));
     load_ = {count, hn::Mul(lane, as_ints(int_constant(block.lanes.source)))};
     lane_codes_ = hn::BitCast(kD, hn::Mul(lane, as_ints(int_constant(block.lanes.code))));
+    unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+      apart_[u] = Position().plus(tiled.loop, u == 0 ? 0 : tiled.item(u));
+    });
   }
 
-  HWY_INLINE void reduce(const Position (&at)[kTile]) const {
+  HWY_INLINE void reduce(const Position& at) const {
     Vec value[kTile];
     Vec code[kTile];
     unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
-      value[u] = kIsMax ? load_(block_.source + at[u].source) : hn::Zero(kD);
-      code[u] = code_of(at[u], 0, 0);
+      value[u] = kIsMax ? load_(source_ + at.source + apart_[u].source) : hn::Zero(kD);
+      code[u] = code_of(at.source + apart_[u].source, at.code, u);
     });
-    const auto& [a, b, c] = block_.taps;
-    Index first = kIsMax ? 1 : 0;  // a maximum starts from its first tap
-    for (Index i = 0; i < a.count; ++i) {
+    const auto take_row = [&](Index offset, Index row_code, float row_weight,
+                              Index first) TURNPIKE_LAMBDA {
+      for (Index k = first; k < taps_.count; ++k) {
+        const float weight =
+            kReducer == Reducer::spread ? row_weight * taps_.weights[k * taps_.weight_step] : 0;
+        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+          take(offset + k * taps_.stride, row_code + k * taps_.code_step, weight, u, value[u],
+               code[u]);
+        });
+      }
+    };
+    const TapLoop& a = block_.taps[0];
+    const TapLoop& b = block_.taps[1];
+    const auto weight = [&](Index i, Index j) TURNPIKE_LAMBDA {
+      return kReducer == Reducer::spread
+                 ? a.weights[i * a.weight_step] * b.weights[j * b.weight_step]
+                 : 0;
+    };
+    // A maximum has started from its first tap.
+    if (!has_rows_) take_row(at.source, at.code, weight(0, 0), kIsMax ? 1 : 0);
+    for (Index i = 0, first = kIsMax ? 1 : 0; has_rows_ && i < a.count; ++i) {
       for (Index j = 0; j < b.count; ++j, first = 0) {
-        const float row_weight = kReducer == Reducer::spread
-                                     ? a.weights[i * a.weight_step] * b.weights[j * b.weight_step]
-                                     : 0;
-        for (Index k = first; k < c.count; ++k) {
-          const Index offset = i * a.stride + j * b.stride + k * c.stride;
-          const Index tap_code = i * a.code_step + j * b.code_step + k * c.code_step;
-          const float weight =
-              kReducer == Reducer::spread ? row_weight * c.weights[k * c.weight_step] : 0;
-          unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
-            take(at[u], offset, tap_code, weight, value[u], code[u]);
-          });
-        }
+        take_row(at.source + i * a.stride + j * b.stride,
+                 at.code + i * a.code_step + j * b.code_step, weight(i, j), first);
       }
     }
-    unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { store(at[u], value[u], code[u]); });
+    store(at, value, code);
   }
 
  private:
   static constexpr bool kWritesCodes =
       kReducer == Reducer::argmax || kReducer == Reducer::merge_argmax;
-  static constexpr bool kIsMax = kReducer == Reducer::max || kWritesCodes;
+  static constexpr bool kIsMax =
+      kReducer == Reducer::max || kReducer == Reducer::max_of_numbers || kWritesCodes;
 
-  [[nodiscard]] HWY_INLINE Vec code_of(const Position& at, Index offset, Index tap_code) const {
+  [[nodiscard]] HWY_INLINE Vec code_of(Index offset, Index tap_code, int u) const {
     // The codes of route are places in a window, the same for all targets of a block.
-    if constexpr (kReducer == Reducer::route) return int_constant(block_.code + tap_code);
+    if constexpr (kReducer == Reducer::route) return int_constant(tap_code);
     if constexpr (!kWritesCodes) return hn::Zero(kD);
-    const Vec own = add_int(int_constant(at.code + tap_code), lane_codes_);
+    const Vec own = add_int(int_constant(tap_code + apart_[u].code), lane_codes_);
     return kReducer == Reducer::argmax
                ? own
-               : add_int(own, load_codes(load_, block_.source_codes, 4, at.source + offset));
+               : add_int(own, load_codes(load_, block_.source_codes, 4, offset));
   }
 
-  HWY_INLINE void take(const Position& at, Index offset, Index tap_code, float weight, Vec& value,
+  HWY_INLINE void take(Index offset, Index tap_code, float weight, int u, Vec& value,
                        Vec& code) const {
-    const Vec x = load_(block_.source + offset + at.source);
-    const Vec x_code = code_of(at, offset, tap_code);
+    const Vec x = load_(source_ + offset + apart_[u].source);
+    const Vec x_code = code_of(offset + apart_[u].source, tap_code, u);
     if constexpr (kReducer == Reducer::max) value = maximum(value, x);
+    if constexpr (kReducer == Reducer::max_of_numbers) value = hn::Max(value, x);
     if constexpr (kReducer == Reducer::sum) value += x;
     if constexpr (kReducer == Reducer::power_sum) value += abs_power(x, op_.power);
     if constexpr (kReducer == Reducer::spread) value = mul_add(x, constant(x, weight), value);
     if constexpr (kReducer == Reducer::route) {
-      const Vec named = load_codes(load_, block_.source_codes, op_.index_bytes, at.source + offset);
+      const Vec named =
+          load_codes(load_, block_.source_codes, op_.index_bytes, offset + apart_[u].source);
       value = select(equal_int(named, x_code), value + x, value);
     }
     if constexpr (kWritesCodes) {
@@ -176,29 +194,46 @@ class TileReducer {
     }
   }
 
-  HWY_INLINE void store(const Position& at, Vec value, Vec code) const {
+  HWY_INLINE void store(const Position& at, Vec* value, const Vec* code) const {
     if constexpr (kReducer == Reducer::sum || kReducer == Reducer::spread) {
-      value *= block_.lane_weights != nullptr
-                   ? load_first(kD, block_.lane_weights + at.code, count_)
-                   : constant(value, block_.weight);
+      const float* weights = block_.lane_weights;
+      unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+        value[u] *= weights == nullptr ? hn::Set(kD, block_.weight)
+                                       : hn::LoadU(kD, weights + at.code + apart_[u].code);
+      });
     }
-    if constexpr (kReducer == Reducer::power_sum) value = root_of(value, op_.root);
-    if (is_simple_store_ && count_ == kLanes)
-      return hn::StoreU(value, kD, block_.target + at.target);
-    if (is_simple_store_ && HWY_TARGET == HWY_AVX3)
-      return store_first(value, kD, block_.target + at.target, count_);
-    HWY_ALIGN float values[kLanes];
-    HWY_ALIGN std::int32_t codes[kLanes];
-    hn::Store(value, kD, values);
-    if constexpr (kWritesCodes) hn::Store(as_ints(code), kDInt, codes);
-    store_slowly(op_, block_, values, kWritesCodes ? codes : nullptr, at.target, count_);
+    float* target = target_ + at.target;
+    if (kReducer != Reducer::power_sum && is_simple_store_) {
+      if (count_ == kLanes)
+        return unrolled<kTile>(
+            [&](int u) TURNPIKE_LAMBDA { hn::StoreU(value[u], kD, target + apart_[u].target); });
+      if (HWY_TARGET == HWY_AVX3)
+        return unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+          store_first(value[u], kD, target + apart_[u].target, count_);
+        });
+    }
+    HWY_ALIGN float values[kTile][kLanes];
+    HWY_ALIGN std::int32_t codes[kTile][kLanes];
+    unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+      hn::Store(value[u], kD, values[u]);
+      if constexpr (kWritesCodes) hn::Store(as_ints(code[u]), kDInt, codes[u]);
+    });
+    unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+      store_slowly(op_, block_, values[u], kWritesCodes ? codes[u] : nullptr,
+                   at.target + apart_[u].target, count_);
+    });
   }
 
+  const PoolOp& op_;
+  const Block& block_;
   // Copies, which the stores cannot alias.
-  const PoolOp op_;
-  const Block block_;
+  const float* source_;
+  float* target_;
+  TapLoop taps_;
   Index count_;
+  bool has_rows_;
   bool is_simple_store_;
+  Position apart_[kTile];  // each vector of a tile from the first
   Loader<kAccess> load_;
   Vec lane_codes_;
 };
@@ -209,22 +244,22 @@ HWY_NOINLINE void reduce_with(const PoolOp& op, const Block& block, Index count)
   Walk middle(block.inner, 1);
   Walk tiled(block.lanes, count);
   // Tiles lie along the dimension that wastes least in its last tile; of equals, the innermost.
-  const auto is_fuller = [](const Walk& a, const Walk& b) {
+  const auto is_fuller = [](const Walk& a, const Walk& b) TURNPIKE_LAMBDA {
     return a.steps * round_up(b.steps, kTile) * 7 > b.steps * round_up(a.steps, kTile) * 8;
   };
   if (is_fuller(middle, tiled)) std::swap(middle, tiled);
   if (is_fuller(outer, tiled)) std::swap(outer, tiled);
 
-  const TileReducer<kReducer, kAccess> reducer(op, block, count);
+  const TileReducer<kReducer, kAccess> reducer(op, block, count, tiled);
+  const Index last_tile = tiled.item(tiled.steps) - tiled.item(kTile - 1);
+  const Position origin = {block.source_offset, block.target_offset, block.code};
   for (Index step = 0; step < outer.steps; ++step) {
-    const Position start =
-        outer.at(step).plus({block.source_offset, block.target_offset, block.code});
+    const Position start = origin.plus(outer.loop, outer.item(step));
     for (Index row = 0; row < middle.steps; ++row) {
-      const Position base = start.plus(middle.at(row));
-      for (Index first = 0; first < tiled.steps; first += kTile) {
-        Position at[kTile];
-        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { at[u] = base.plus(tiled.at(first + u)); });
-        reducer.reduce(at);
+      const Position base = start.plus(middle.loop, middle.item(row));
+      for (Index item = 0;; item = std::min(item + kTile * tiled.width, last_tile)) {
+        reducer.reduce(base.plus(tiled.loop, item));
+        if (item == last_tile) break;
       }
     }
   }
@@ -252,6 +287,7 @@ HWY_INLINE void reduce_as(const PoolOp& op, const Block& block) {
 void reduce_block(const PoolOp& op, const Block& block) {
   switch (op.reducer) {
     case Reducer::max: return reduce_as<Reducer::max>(op, block);
+    case Reducer::max_of_numbers: return reduce_as<Reducer::max_of_numbers>(op, block);
     case Reducer::argmax: return reduce_as<Reducer::argmax>(op, block);
     case Reducer::merge_argmax: return reduce_as<Reducer::merge_argmax>(op, block);
     case Reducer::sum: return reduce_as<Reducer::sum>(op, block);

@@ -85,6 +85,8 @@ class PoolGenerator {
     if (shares_columns())
       return std::ssize(columns_of(targets)) <= std::min(e_.registers() - 4, 24) &&
              targets.size() <= 24;
+    // With many channels, neighbouring targets lie far apart, and a few streams prefetch best.
+    if (shape_.channels >= 8 * kMaxLanes && w_.kernel > 1 && targets.size() > 2) return false;
     // 8 chains are enough; a code doubles the registers, and its comparisons need 7 more.
     return targets.size() <= (shape_.op.writes_codes() ? std::min(8, (e_.registers() - 9) / 2) : 8);
   }

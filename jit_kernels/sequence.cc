@@ -42,18 +42,21 @@ class BlockSums {
   void emit_row() {
     e_.fit_lanes(lanes_);
     const Index k = row_ - shape_.inputs;
-    // The GRU's candidate needs its input part apart.
-    if (k == 0 && shape_.stage == Stage::gru) {
-      candidate_input_ =
-          std::exchange(chains_[2], e_.own(weight(SequenceShape::kRecurrentBiasRow, 2)));
-    }
+    if (k == 0) set_candidate_input_apart();
     const Vec value = e_.broadcast(k < 0 ? at(pointers_.x, row_) : at(pointers_.h, k));
     for (int g = 0; g < gates_; ++g) {
-      Vec& chain = chains_[(k < 0 ? 0 : k % split_) * gates_ + g];
-      const Vec w = weight(SequenceShape::kInputRow + row_, g);
-      chain = chain.empty() ? value * w : mul_add(value, w, std::move(chain));
+      add_product(chains_[(k < 0 ? 0 : k % split_) * gates_ + g], value,
+                  SequenceShape::kInputRow + row_, g);
     }
     ++row_;
+  }
+
+  // For a layer of one block: leaves each gate's recurrent product until the recipe asks for its
+  // sum, so that the first gates are under way while the later ones are multiplied.
+  void finish_on_demand() {
+    while (row_ < shape_.inputs) emit_row();
+    set_candidate_input_apart();
+    for (Index k = 0; k < shape_.units; ++k) held_h_.push_back(e_.broadcast(at(pointers_.h, k)));
   }
 
   void finish() {
@@ -71,10 +74,30 @@ class BlockSums {
     return e_.aligned(at(pointers_.weights, offset_ + (row * gates_ + gate) * lanes_));
   }
   // A recipe reads each of these once, which frees its register.
-  Vec take_sum(int gate) { return std::move(chains_[gate]); }
+  Vec take_sum(int gate) {
+    if (held_h_.empty()) return std::move(chains_[gate]);
+    std::array<Vec, 4> chains = {std::move(chains_[gate])};
+    for (std::size_t k = 0; k < held_h_.size(); ++k) {
+      add_product(chains[k % 4], held_h_[k],
+                  SequenceShape::kInputRow + shape_.inputs + static_cast<Index>(k), gate);
+    }
+    return (std::move(chains[0]) + std::move(chains[1])) +
+           (std::move(chains[2]) + std::move(chains[3]));
+  }
   Vec take_candidate_input() { return std::move(candidate_input_); }
 
  private:
+  void add_product(Vec& chain, const Vec& value, Index row, int gate) {
+    chain = chain.empty() ? value * weight(row, gate)
+                          : mul_add(value, weight(row, gate), std::move(chain));
+  }
+
+  void set_candidate_input_apart() {
+    if (shape_.stage == Stage::gru)
+      candidate_input_ =
+          std::exchange(chains_[2], e_.own(weight(SequenceShape::kRecurrentBiasRow, 2)));
+  }
+
   Emitter& e_;
   const SequenceShape& shape_;
   Pointers pointers_;
@@ -85,6 +108,7 @@ class BlockSums {
   Index row_ = 0;
   std::vector<Vec> chains_;
   Vec candidate_input_;
+  std::vector<Vec> held_h_;
 };
 
 // The operands of one block's gates.
@@ -185,7 +209,10 @@ class SequenceGenerator {
     const BlockSums::Pointers pointers = {weights_, x_, h_};
     auto current = std::make_unique<BlockSums>(e_, shape_, pointers, 0, full_split);
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
-      current->finish();
+      // Holding all of h takes a register for each unit, beside 16 for the plain cell.
+      const bool holds_h = shape_.units >= 4 && shape_.units + 16 <= e_.registers() && gates > 1 &&
+                           shape_.cell == kPlainCell;
+      holds_h ? current->finish_on_demand() : current->finish();
       std::unique_ptr<BlockSums> next;
       const auto start_next = [&](int split) {
         if (next || unit + shape_.lanes >= shape_.units) return;

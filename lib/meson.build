@@ -50,7 +50,8 @@ lib_options = ['cpp_std=c++20', 'cpp_eh=default', 'optimization=2', 'unity=off']
 export_list = meson.current_source_dir() / 'exports.map'
 link_args = []
 if host_machine.system() != 'windows'
-  link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_list)
+  # Binding at load time keeps the dynamic linker out of the first run.
+  link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_list, '-Wl,-z,now')
 endif
 
 turnpike_lib = library(
@@ -71,3 +72,44 @@ turnpike_lib = library(
 
 turnpike_dep = declare_dependency(link_with: turnpike_lib, include_directories: public_includes)
 meson.override_dependency('turnpike', turnpike_dep)
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_subdir('include/turnpike', install_dir: get_option('includedir'))
+
+# A C program that links the static library needs the C++ runtime too.
+runtime_libs = []
+if cpp.get_argument_syntax() == 'gcc'
+  uses_libcxx = cpp.get_define('_LIBCPP_VERSION', prefix: '#include <version>') != ''
+  runtime_libs = [uses_libcxx ? '-lc++' : '-lstdc++', '-lm']
+endif
+is_static = get_option('default_library') == 'static'
+import('pkgconfig').generate(
+  name: 'Turnpike',
+  filebase: 'turnpike',
+  description: 'Neural-network kernels for CPUs',
+  libraries: ['-L${libdir}', '-lturnpike'] + (is_static ? runtime_libs : []),
+  libraries_private: runtime_libs,
+)
+
+# The CMake package finds its files from where it lies, so an installation can be moved.
+to_prefix = '../..'
+foreach _ : get_option('libdir').split('/')
+  to_prefix = to_prefix / '..'
+endforeach
+cmake_values = {
+  'version': meson.project_version(),
+  'includedir': to_prefix / get_option('includedir'),
+  'runtime_libs': is_static ? ';'.join(runtime_libs) : '',
+  'pointer_size': cpp.sizeof('void*'),
+}
+foreach name : ['turnpike-config.cmake', 'turnpike-config-version.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    configuration: cmake_values,
+    install_dir: get_option('libdir') / 'cmake/turnpike',
+  )
+endforeach

@@ -16,14 +16,35 @@ endif
 test_options = cpp20 + ['optimization=1']
 test_deps = [support_dep, doctest_dep, dependency('threads')]
 
-suites = ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'training']
-unit_sources = files('main.cc', 'support/guarded.cc')
-foreach suite : suites
-  unit_sources += files('ops' / suite + '_test.cc')
+python = import('python').find_installation()
+sanitized = get_option('b_sanitize') not in ['none', '']
+# The CPU that a cross file emulates, and so the instruction set that must run.
+test_env = {'TURNPIKE_TEST_EXPECT_ISA': meson.get_external_property('expected_isa', '')}
+
+test_deps += declare_dependency(
+  link_with: static_library(
+    'support',
+    'main.cc',
+    'support/every_op.cc',
+    'support/guarded.cc',
+    dependencies: test_deps,
+    override_options: test_options,
+  ),
+)
+
+suites = {
+  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'training'],
+  'runtime': ['runtime', 'threads'],
+}
+unit_sources = []
+foreach folder, names : suites
+  foreach name : names
+    unit_sources += folder / name + '_test.cc'
+  endforeach
 endforeach
 unit_tests = executable('unit-tests', unit_sources, dependencies: test_deps, override_options: test_options)
-foreach suite : suites
-  test(suite, unit_tests, args: '--test-suite=' + suite, suite: 'unit', timeout: 900)
+foreach name : suites['ops'] + suites['runtime']
+  test(name, unit_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
 endforeach
 
 check_cases = executable(
@@ -35,5 +56,98 @@ check_cases = executable(
   'cases/recurrent_cases.cc',
   'cases/rows_cases.cc',
   dependencies: [support_dep, model_dep],
+  override_options: cpp20 + ['optimization=0'],
+)
+vad_test = executable('vad-test', 'vad_test.cc', dependencies: [support_dep, model_dep], override_options: test_options)
+
+# The conformance data is no part of the project. It lies beside the checkout, if anywhere.
+data = meson.project_source_root() / '..' / 'shared'
+foreach folder, program : {'cases': check_cases, 'vad': vad_test}
+  if fs.is_dir(data / folder)
+    test(folder, program, args: data / folder, timeout: 1200)
+  else
+    test(folder, python, args: ['-c', 'print("skipped: no conformance data"); exit(77)'])
+  endif
+endforeach
+
+add_languages('c', native: false)
+c_api_test = executable(
+  'c-api-test',
+  'c_api_test.c',
+  dependencies: [turnpike_dep, cpp.find_library('m', required: false)],
+  override_options: 'c_std=c99',
+)
+test('c api', c_api_test)
+test('layers', python, args: [files('layers_test.py'), meson.project_source_root()])
+
+foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/importing.md', 'all']}
+  code = custom_target(
+    input: source[0],
+    output: name + '.cc',
+    command: [python, files('extract_code.py'), '@INPUT@', '@OUTPUT@', source[1]],
+  )
+  test(name, executable(name, code, dependencies: turnpike_dep, override_options: test_options))
+endforeach
+
+if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
+  abi_test = executable(
+    'abi-test',
+    'runtime/abi_test.cc',
+    objects: turnpike_lib.extract_all_objects(recursive: false),
+    include_directories: internal_includes,
+    override_options: test_options,
+  )
+  test('abi', abi_test)
+endif
+
+# The rest need a real Linux kernel, or start programs themselves.
+if meson.is_cross_build() or host_machine.system() != 'linux'
+  subdir_done()
+endif
+
+if is_variable('vad')
+  test('programs', python, args: [files('programs_test.py'), vad, check_cases], timeout: 300)
+  test('demo', demo, timeout: 300)
+endif
+
+promise_tests = executable(
+  'promise-tests',
+  'promises/concurrency_test.cc',
+  'promises/huge_test.cc',
+  get_option('b_sanitize') == 'thread' ? [] : ['promises/resources_test.cc', 'support/capped_new.cc'],
+  cpp_args: '-DTURNPIKE_SANITIZED=' + sanitized.to_string(),
+  dependencies: test_deps,
   override_options: test_options,
 )
+foreach name : ['concurrency', 'resources']
+  test(name, promise_tests, args: '--test-suite=' + name, timeout: 1200)
+endforeach
+test('huge', promise_tests, args: '--test-suite=huge', suite: 'huge', timeout: 1200)
+add_test_setup('everyday', exclude_suites: 'huge', is_default: not meson.is_subproject())
+
+if sanitized
+  test('real time', python, args: ['-c', 'print("skipped: the sanitizer owns malloc"); exit(77)'])
+else
+  real_time_test = executable(
+    'real-time-test',
+    'promises/real_time_test.cc',
+    dependencies: [test_deps, dependency('dl')],
+    override_options: test_options,
+    export_dynamic: true,
+  )
+  test('real time', real_time_test, timeout: 300)
+endif
+
+if get_option('fuzz')
+  fuzzer = executable(
+    'fuzz',
+    'fuzz/layers.cc',
+    'fuzz/main.cc',
+    'support/capped_new.cc',
+    'support/guarded.cc',
+    link_args: '-fsanitize=fuzzer',
+    dependencies: support_dep,
+    override_options: test_options,
+  )
+  test('fuzz', fuzzer, args: ['-seed=1', '-runs=30000', '-max_len=256', '-len_control=0'], timeout: 600)
+endif

@@ -92,9 +92,15 @@ TURNPIKE_INLINE V sigmoid(V x) {
     x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2), x);
   }
   s = exponent_from_low_bits(s);
-  x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
-  s = mul_add(s, x, s);
-  return divide(s, s + (constant(x, 1) - x));
+  if constexpr (kAccuracy == Accuracy::relative) {
+    x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
+    s = mul_add(s, x, s);
+    return divide(s, s + (constant(x, 1) - x));
+  }
+  const V t_over_r = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32);
+  // Only the last step of each side waits for the polynomial.
+  const V denominator = mul_add((s - constant(x, 1)) * x, t_over_r, s + constant(x, 1));
+  return divide(mul_add(s * x, t_over_r, s), denominator);
 }
 
 // log(1 + u) for u in [0, 1], as 2 atanh(u / (2 + u)). Within 4e-7, relative.

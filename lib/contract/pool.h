@@ -10,12 +10,13 @@ namespace turnpike::detail {
 // What a target makes of its taps.
 enum class Reducer {
   max,
-  argmax,        // also records the winner's code
-  merge_argmax,  // the second of two passes: each source brings a code with it
-  sum,           // times the weight of the output
-  power_sum,     // of |x|^power, and then a root
-  route,         // backward max: adds the sources whose code names the target
-  spread,        // backward average: adds each source times its weight
+  max_of_numbers,  // for sources that are known to hold no NaN
+  argmax,          // also records the winner's code
+  merge_argmax,    // the second of two passes: each source brings a code with it
+  sum,             // times the weight of the output
+  power_sum,       // of |x|^power, and then a root
+  route,           // backward max: adds the sources whose code names the target
+  spread,          // backward average: adds each source times its weight
 };
 
 struct PoolOp {

@@ -86,7 +86,7 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
        2 * taps * static_cast<double>(backward ? g.input_plane : g.output_plane));
   if (g.images.per_item == 0) return describe(desc, g);
   for (std::size_t a = 0; a < 3 && plan.op.reducer == Reducer::spread; ++a) {
-    plan.weights[a].resize(static_cast<std::size_t>(g.axes[a].out));
+    plan.weights[a].resize(static_cast<std::size_t>(g.axes[a].out + kMaxLanes));
     for (Index o = 0; o < g.axes[a].out; ++o) plan.weights[a][o] = g.axes[a].weight(o);
   }
 

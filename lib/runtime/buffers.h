@@ -24,12 +24,16 @@ struct Buffer {
     const auto a = static_cast<std::uint64_t>(items);
     const auto b = static_cast<std::uint64_t>(item_size);
     // The division is there only for factors whose product might wrap around.
-    if ((a | b) >> 31 != 0 && b != 0 &&
-        a > std::numeric_limits<std::ptrdiff_t>::max() / value_bytes / b)
-      return false;
+    if ((a | b) >> 29 != 0) [[unlikely]] {
+      if (b != 0 && a > std::numeric_limits<std::ptrdiff_t>::max() / value_bytes / b) return false;
+    }
     return size == a * b;
   }
-  [[nodiscard]] TURNPIKE_INLINE bool is_null() const { return data == nullptr && size != 0; }
+  [[nodiscard]] TURNPIKE_INLINE bool is_null() const {
+    if (data != nullptr) [[likely]]
+      return false;
+    return size != 0;
+  }
   [[nodiscard]] TURNPIKE_INLINE bool may_be(const Buffer& other) const {
     return in_place_group != 0 && in_place_group == other.in_place_group &&
            written != other.written;
@@ -38,10 +42,11 @@ struct Buffer {
     if (!written && !other.written) return false;
     const auto a = reinterpret_cast<std::uintptr_t>(data);
     const auto b = reinterpret_cast<std::uintptr_t>(other.data);
-    if (a + size * value_bytes <= b || b + other.size * other.value_bytes <= a || size == 0 ||
-        other.size == 0)
+    // Buffers that are apart take one comparison, whichever comes first.
+    if (b - a + other.size * other.value_bytes - 1 >=
+        size * value_bytes + other.size * other.value_bytes - 1) [[likely]]
       return false;
-    return !(a == b && size == other.size && may_be(other));
+    return size != 0 && other.size != 0 && !(a == b && size == other.size && may_be(other));
   }
 };
 
@@ -64,7 +69,9 @@ template <typename T>
 TURNPIKE_INLINE Index items_in(std::span<T> values, Index item_size) {
   const auto size = static_cast<Index>(values.size());
   if (size <= 0 || item_size == 0) return 0;
-  return size <= item_size ? 1 : (size - 1) / item_size + 1;
+  if (size <= item_size) [[likely]]
+    return 1;
+  return (size - 1) / item_size + 1;
 }
 
 [[gnu::cold]] Status explain(std::initializer_list<Buffer> buffers) noexcept;
@@ -84,7 +91,8 @@ inline bool all_below(std::span<const std::int64_t> indices, Index limit) {
 
 template <typename... Rest>
 TURNPIKE_INLINE bool buffers_fit(const Buffer& first, const Rest&... rest) {
-  if (!first.has_right_size() || first.is_null() || (first.clashes_with(rest) || ...)) return false;
+  if (!first.has_right_size() || first.is_null() || (first.clashes_with(rest) || ...)) [[unlikely]]
+    return false;
   if constexpr (sizeof...(rest) > 0) return buffers_fit(rest...);
   return true;
 }

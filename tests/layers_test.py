@@ -1,0 +1,47 @@
+"""Holds the include rules of docs/architecture.md. Usage: layers_test.py ROOT"""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(sys.argv[1])
+STANDARD = r"<\w+>"
+PUBLIC = r'["<]turnpike/\w+\.h[">]'
+SYSTEM = r"<(sys/\w+|windows|unistd|process|cpuid|intrin)\.h>"
+ALLOWED = {
+    "lib/include": [PUBLIC, r"<(stddef|stdint|omp)\.h>"],
+    "lib/contract": [r'"contract/.*', r'"turnpike/types\.h"'],
+    "lib/runtime": [PUBLIC, SYSTEM, r'"(contract|runtime)/.*', r'"(hwy|jit)_kernels/kernels\.h"'],
+    "lib/ops": [PUBLIC, r'"(contract|runtime|ops)/.*'],
+    "lib/c_api": [PUBLIC, r'"c_api/.*', r'"runtime/errors\.h"'],
+    "hwy_kernels": [PUBLIC, r'"(contract|hwy_kernels)/.*', r"<hwy/.*"],
+    "jit_kernels": [PUBLIC, SYSTEM, r'"(contract|jit_kernels)/.*', r"<xbyak/.*"],
+    "tests/reference": [PUBLIC, r'"reference/.*'],
+    "examples": [PUBLIC, r'"\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp)>"],
+    "bench": [PUBLIC, r'"(bench|support)/.*', r"<(?!hwy|xbyak).*>"],
+}
+# What may not be written in a folder at all, outside files whose names start with "emitter".
+FORBIDDEN = {
+    "hwy_kernels": r"\b_mm\d*_|\bv\w+q_f32\b|SetSupportedTargets|DisableTargets|DYNAMIC_DISPATCH",
+    "jit_kernels": r"\b[xyz]mm\d|\be_?\.(v[a-z0-9]+ps|[a-z]+ps|r[a-d]x|r[sd]i|r[sb]p|r\d+)\b",
+    "lib": r"#\s*if.*JIT",
+}
+
+
+def sources(folder):
+    found = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cc", ".c")]
+    assert found, f"{folder} has no sources"
+    return found
+
+
+faults = []
+for folder, patterns in ALLOWED.items():
+    for path in sources(folder):
+        for name in re.findall(r'^#include (["<].*?[">])', path.read_text(), re.MULTILINE):
+            if not any(re.fullmatch(pattern, name) for pattern in [STANDARD, *patterns]):
+                faults.append(f"{path.relative_to(ROOT)} includes {name}")
+for folder, pattern in FORBIDDEN.items():
+    for path in sources(folder):
+        if not path.name.startswith("emitter") and (found := re.search(pattern, path.read_text())):
+            faults.append(f"{path.relative_to(ROOT)} uses {found.group()}")
+sys.exit("\n".join(faults) or 0)

@@ -1,0 +1,115 @@
+// A program of its own, because it replaces malloc and the mutex calls, as sanitizers do too.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <ucontext.h>
+
+#include "promises/process.h"
+#include "promises/seccomp.h"
+#include "support/check.h"
+#include "support/every_op.h"
+
+namespace {
+
+constexpr int kCalledForbidden = 42;
+volatile bool forbidden = false;
+
+template <typename Function>
+Function* next_after_ours(Function*& cached, const char* name) {
+  if (forbidden) _exit(kCalledForbidden);
+  if (cached == nullptr) cached = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  return cached;
+}
+
+}  // namespace
+
+// Defines `function` under another C++ name, so that it need not match the system's declaration.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define INTERPOSE(type, function, parameters, arguments)            \
+  extern "C" type watched_##function parameters __asm__(#function); \
+  type watched_##function parameters {                              \
+    static type(*next) parameters;                                  \
+    return next_after_ours(next, #function) arguments;              \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+INTERPOSE(void*, malloc, (size_t size), (size))
+INTERPOSE(void*, calloc, (size_t count, size_t size), (count, size))
+INTERPOSE(void*, realloc, (void* memory, size_t size), (memory, size))
+INTERPOSE(void*, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+INTERPOSE(int, posix_memalign, (void** memory, size_t alignment, size_t size),
+          (memory, alignment, size))
+INTERPOSE(void, free, (void* memory), (memory))
+INTERPOSE(int, pthread_mutex_lock, (void* mutex), (mutex))
+INTERPOSE(int, pthread_mutex_trylock, (void* mutex), (mutex))
+INTERPOSE(int, pthread_rwlock_rdlock, (void* lock), (lock))
+INTERPOSE(int, pthread_once, (void* once, void (*function)()), (once, function))
+INTERPOSE(int, __cxa_guard_acquire, (void* guard), (guard))
+
+namespace test {
+namespace {
+
+// 0 if body succeeds without allocating, locking or calling the system.
+template <typename Body>
+int under_watch(const Body& body) {
+  return in_child([&] {
+    if (!kill_on_any_call_but_exit()) return 2;
+    forbidden = true;
+    return body() ? 0 : 1;
+  });
+}
+
+template <typename Body>
+void on_every_plan(bool large, const Body& body) {
+  for (const OpUnderTest& op : every_op(large)) {
+    on_each(targets(), [&](const Target& target) {
+      INFO(op.name);
+      const tp::Status status = op.create(target.options());
+      if (target.is_jit() && status.code() == ErrorCode::unsupported) return;
+      ok(status);
+      body(op);
+    });
+  }
+}
+
+std::size_t stack_used_by(const OpUnderTest& op) {
+  constexpr char kPaint = 0x6B;
+  static const OpUnderTest* running;
+  std::vector<char> stack(std::size_t{256} << 10, kPaint);
+  ucontext_t here;
+  ucontext_t there;
+  getcontext(&there);
+  there.uc_stack = {stack.data(), 0, stack.size()};
+  there.uc_link = &here;
+  running = &op;
+  makecontext(
+      &there, [] { running->run(); }, 0);
+  swapcontext(&here, &there);
+  return stack.end() - std::ranges::find_if(stack, [](char byte) { return byte != kPaint; });
+}
+
+TEST_CASE("the watch sees allocations, locks and system calls") {
+  CHECK(under_watch([] { return bool(tp::Softmax::create({4})); }) == kCalledForbidden);
+  CHECK(under_watch([] { return tp::jit_limits().live_kernels > 0; }) == kCalledForbidden);
+  CHECK(under_watch([] { return getppid() > 0; }) == 128 + SIGSYS);
+}
+
+TEST_CASE("calls without a plan, and refusals, are safe from the first on") {
+  Floats x(100);
+  std::vector<double> wide(100);
+  CHECK(under_watch(
+            [&] { return tp::tanh(x, x) && tp::add(wide, wide, wide) && !tp::exp(x, {}); }) == 0);
+}
+
+TEST_CASE("the first run of every plan is safe") {
+  on_every_plan(false, [](const OpUnderTest& op) { CHECK(under_watch(op.run) == 0); });
+}
+
+TEST_CASE("a run needs at most 24 KiB of stack, whatever the shape") {
+  std::size_t most = 0;
+  for (const bool large : {false, true})
+    on_every_plan(large, [&](const OpUnderTest& op) { most = std::max(most, stack_used_by(op)); });
+  std::printf("most stack used: %zu bytes\n", most);
+  CHECK(most <= 24 * 1024);
+}
+
+}  // namespace
+}  // namespace test

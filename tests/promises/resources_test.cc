@@ -1,0 +1,203 @@
+// Executable memory, churn, and running out of memory.
+#include <sys/resource.h>
+
+#include <thread>
+
+#include "promises/process.h"
+#include "promises/seccomp.h"
+#include "support/capped_new.h"
+#include "support/check.h"
+#include "support/environment.h"
+#include "support/every_op.h"
+
+namespace test {
+namespace {
+
+// Sanitizers keep freed memory, and need a vast address space.
+constexpr bool kSanitized = TURNPIKE_SANITIZED;
+constexpr int kDenyWriteExecute = 65;  // PR_SET_MDWE, from Linux 6.3
+
+bool has_jit() { return targets().back().is_jit(); }
+void empty_cache() {
+  tp::set_jit_limits({.cached_kernels = 0});
+  tp::set_jit_limits({});
+}
+tp::Elementwise relu(Index size) {
+  return made(tp::Elementwise::create({tp::ElementwiseOp::relu, size}));
+}
+
+// In a child, restrict() takes executable memory away. Every op must give Highway's result.
+template <typename Restrict>
+void check_fallback(const Restrict& restrict) {
+  for (const OpUnderTest& op : every_op()) {
+    INFO(op.name);
+    ok(op.create({}));
+    if (op.plan().backend() != tp::Backend::jit) continue;
+    ok(op.create({tp::Backend::highway}));
+    const Floats before = *op.output;
+    ok(op.run());
+    const Floats want = std::exchange(*op.output, before);
+    empty_cache();
+    CHECK(in_child([&] {
+            if (!restrict() || !op.create({}) || !op.run()) return 1;
+            if (op.plan().backend() != tp::Backend::highway || *op.output != want) return 2;
+            if (op.create({tp::Backend::jit}).code() != ErrorCode::unsupported) return 3;
+            return op.plan().describe().find("refuses executable memory") != std::string::npos ? 0
+                                                                                               : 4;
+          }) == 0);
+  }
+}
+
+TEST_SUITE_BEGIN("resources");
+
+TEST_CASE("automatic falls back under PR_SET_MDWE" *
+          doctest::skip(!has_jit() ||
+                        in_child([] { return prctl(kDenyWriteExecute, 1, 0, 0, 0); }) != 0)) {
+  check_fallback([] { return prctl(kDenyWriteExecute, 1, 0, 0, 0) == 0; });
+}
+
+TEST_CASE("automatic falls back when mapping or sealing fails" *
+          doctest::skip(!has_jit() || kSanitized)) {
+  check_fallback([] { return fail_call(SYS_mmap); });
+  check_fallback([] { return fail_call(SYS_mprotect); });
+}
+
+TEST_CASE("no page is ever writable and executable") {
+  empty_cache();
+  CHECK(in_child([] {
+          if (!kill_on_writable_code()) return 1;
+          return std::ranges::all_of(
+                     every_op(), [](const OpUnderTest& op) { return op.create({}) && op.run(); })
+                     ? 0
+                     : 2;
+        }) == 0);
+  CHECK(in_child([] {
+          return kill_on_writable_code() && mmap(nullptr, 1, PROT_WRITE | PROT_EXEC,
+                                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != nullptr
+                     ? 0
+                     : 1;
+        }) == 128 + SIGSYS);
+}
+
+TEST_CASE("perf can name generated code" * doctest::skip(!has_jit())) {
+  const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
+  empty_cache();
+  relu(100);
+  CHECK(lines_of(path).empty());
+  const ScopedVariable perf_map("TURNPIKE_JIT_PERF_MAP", "1");
+  relu(101);
+  const std::vector<std::string> lines = lines_of(path);
+  std::remove(path.c_str());
+  REQUIRE(lines.size() == 1);
+  CHECK(lines[0].find(" turnpike_map_") != std::string::npos);
+}
+
+TEST_CASE("200,000 shapes leave memory and mappings bounded") {
+  for (Index size = 0; size < 1000; ++size) relu(size);
+  const long live = allocations.live;
+  const long resident = resident_bytes();
+  const std::size_t kernels = tp::jit_counters().live_kernels;
+  const std::size_t mapped = mappings().size();
+  for (Index size = 1000; size < 201'000; ++size) relu(size);
+  CHECK(allocations.live <= live + 10);
+  CHECK(tp::jit_counters().live_kernels <= kernels);
+  CHECK(mappings().size() <= mapped + 600);
+  if (!kSanitized) CHECK(resident_bytes() - resident < 8 << 20);
+}
+
+TEST_CASE("with 100,000 plans alive, the process can still map memory and start threads") {
+  std::vector<tp::Elementwise> plans;
+  std::vector<void*> separators;
+  for (Index size = 1; size <= 100'000; ++size) {
+    plans.push_back(relu(size));
+    // Keeps the system from merging neighbouring mappings of code.
+    if (plans.back().backend() == tp::Backend::jit)
+      separators.push_back(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  }
+  CHECK(mappings().size() < 2 * tp::jit_limits().live_kernels + 1000);
+  const Guarded x(Floats(100'000, -1), Edge::back);
+  std::thread([&] { plans.back().run(x, x); }).join();
+  same(x, Floats(100'000));
+  for (void* separator : separators) munmap(separator, 1);
+}
+
+TEST_CASE("failing each allocation in turn gives an error and no leak") {
+  tp::set_jit_limits({.cached_kernels = 0});
+  const std::size_t code_bytes = tp::jit_counters().live_code_bytes;
+  for (const OpUnderTest& op : every_op()) {
+    INFO(op.name);
+    for (long nth = 1;; ++nth) {
+      const long live = allocations.live;
+      allocations.until_failure = nth;
+      const tp::Status status = op.create({});
+      const bool failed = allocations.until_failure.exchange(-1) == 0;
+      op.drop();
+      const long leaked = allocations.live - live;
+      REQUIRE(status.code() == (failed ? ErrorCode::out_of_memory : ErrorCode::ok));
+      REQUIRE(leaked == 0);
+      if (!failed) break;
+    }
+  }
+  CHECK(tp::jit_counters().live_code_bytes == code_bytes);
+  tp::set_jit_limits({});
+}
+
+TEST_CASE("absurd sizes are refused within a second of CPU time and 1 GiB" *
+          doctest::skip(kSanitized)) {
+  constexpr Index kMost = INT32_MAX;
+  const Floats w(4);
+  const tp::RecurrentWeights weights = {.input = w, .recurrent = w};
+  const std::vector<std::function<tp::Status()>> attempts = {
+      [&] {
+        return tp::Dense::create({kMost, kMost}, {.matrix = w}).error();
+      },
+      [&] {
+        return tp::Dense::create({0, kMost}, {}).error();
+      },
+      [&] {
+        return tp::Recurrent::create({tp::Cell::lstm, kMost, 1 << 20}, weights).error();
+      },
+      [&] {
+        return tp::Recurrent::create({tp::Cell::lstm, 1, 1, kMost}, weights).error();
+      },
+      [&] {
+        return tp::Recurrent::create({tp::Cell::lstm, 1, 1}, weights)->make_state({kMost}).error();
+      },
+      [&] {
+        return tp::Pool::create({.channels = kMost, .axes = {{kMost}, {kMost}, {kMost}}}).error();
+      },
+      [&] {
+        return tp::Pool::create(
+                   {.channels = 1, .axes = {{kMost / 2, 2, 1, kMost, kMost, kMost / 2 + 9}}})
+            .error();
+      },
+      [&] {
+        return tp::Pool::create(
+                   {.channels = 1,
+                    .axes = {{kMost / 4, kMost, kMost / 4, kMost / 4 + 1, kMost, kMost}}})
+            .error();
+      },
+      [&] {
+        return tp::PoolBackward::create(
+                   {.kind = tp::PoolKind::average, .channels = 1, .axes = {{kMost}}})
+            .error();
+      },
+      [&] { return tp::CrfDecoder::create({kMost}, {w}).error(); },
+      [&] { return tp::Adam::create({INT64_MAX}).error(); },
+  };
+  for (std::size_t i = 0; i < attempts.size(); ++i) {
+    CAPTURE(i);
+    CHECK(in_child([&] {
+            const rlimit memory = {rlim_t{1} << 30, rlim_t{1} << 30};
+            const rlimit seconds = {1, 1};
+            if (setrlimit(RLIMIT_AS, &memory) != 0 || setrlimit(RLIMIT_CPU, &seconds) != 0)
+              return 1;
+            return *attempts[i]().message() != '\0' ? 0 : 2;
+          }) == 0);
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace test

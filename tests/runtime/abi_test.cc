@@ -1,0 +1,67 @@
+// Calls generated code directly, with marked values in every register that it must preserve.
+#include <cstdio>
+
+#include "jit_kernels/kernels.h"
+
+#ifdef _WIN32
+#define PRESERVED_GPS "rbx, rbp, rsi, rdi, r12, r13, r14, r15"
+#define PRESERVED_XMMS "6, 7, 8, 9, 10, 11, 12, 13, 14, 15"
+#define FIRST_ARGUMENT "rcx"
+#else
+#define PRESERVED_GPS "rbx, rbp, r12, r13, r14, r15"
+#define FIRST_ARGUMENT "rdi"
+#endif
+
+// The second argument is passed on as it is. Returns 0 if no marked register changed.
+extern "C" std::uint64_t call_with_marks(turnpike::detail::AnyKernelFn kernel, const void* args);
+asm(".text\n.globl call_with_marks\ncall_with_marks:\n"
+    "  sub $264, %rsp\n"
+    "  .set slot, 32\n"
+    "  .irp r, " PRESERVED_GPS
+    "\n  mov %\\r, slot(%rsp)\n  mov $slot, %\\r\n  .set slot, slot + 8\n  .endr\n"
+#ifdef _WIN32
+    "  .irp x, " PRESERVED_XMMS
+    "\n  movups %xmm\\x, slot(%rsp)\n  pcmpeqd %xmm\\x, %xmm\\x\n  .set slot, slot + 16\n  .endr\n"
+#endif
+    "  call *%" FIRST_ARGUMENT
+    "\n"
+    "  xor %eax, %eax\n"
+    "  .set slot, 32\n"
+    "  .irp r, " PRESERVED_GPS
+    "\n  xor $slot, %\\r\n  or %\\r, %rax\n  mov slot(%rsp), %\\r\n  .set slot, slot + 8\n  .endr\n"
+#ifdef _WIN32
+    "  .irp x, " PRESERVED_XMMS
+    "\n  pcmpeqd %xmm0, %xmm0\n  pcmpeqb %xmm\\x, %xmm0\n  pmovmskb %xmm0, %ecx\n  xor $0xFFFF, "
+    "%ecx\n  or %rcx, %rax\n"
+    "  movups slot(%rsp), %xmm\\x\n  .set slot, slot + 16\n  .endr\n"
+#endif
+    "  add $264, %rsp\n  ret\n");
+
+int main() {
+  using namespace turnpike;
+  using namespace turnpike::detail;
+  alignas(64) static float zeros[16384];
+  alignas(64) static float out[1024];
+  int checked = 0;
+  for (const auto& [isa, lanes] : {std::pair{Isa::sse4, 4}, {Isa::avx2, 8}, {Isa::avx512, 16}}) {
+    if (!is_available(isa)) continue;
+    const DenseShape::Args product = {{zeros, 8, 7, zeros, zeros, 0, 1, 0}, out, 64};
+    const SequenceShape::Args sequence = {zeros, zeros, 1, out, 32, out + 512, out + 600, 3};
+    const MapShape::Args map = {100, {out, zeros}, nullptr, 1};
+    const std::pair<AnyShape, const void*> kernels[] = {
+        {DenseShape{{8, 4, lanes}, Index{4} * lanes, {}, false}, &product},
+        {SequenceShape{Stage::lstm, {}, 1, 32, lanes}, &sequence},
+        {MapShape{Formula::sigmoid, 100}, &map}};
+    for (const auto& [shape, args] : kernels) {
+      const jit_kernels::Generated generated = jit_kernels::generate(shape, isa);
+      if (!generated.code || call_with_marks(generated.code->entry(), args) != 0) {
+        std::printf("kernel %d on %s: %s\n", checked, name(isa),
+                    generated.code ? "a register changed" : generated.reason.c_str());
+        return 1;
+      }
+      ++checked;
+    }
+  }
+  std::printf("%d kernels preserve their caller's registers\n", checked);
+  return checked > 0 ? 0 : 77;
+}

@@ -1,0 +1,170 @@
+#include "support/every_op.h"
+
+#include <optional>
+
+#include "support/recurrent_problem.h"
+
+namespace test {
+namespace {
+
+using Index = std::int64_t;
+using Floats = std::vector<float>;
+using In = std::span<const float>;
+using Out = std::span<float>;
+
+class Catalogue {
+ public:
+  // make(options) gives a Result; run(plan, x, out) gets `inputs` seeded values and `outputs`
+  // zeros.
+  template <typename Make, typename Run>
+  void add(const std::string& name, Index inputs, Index outputs, Make make, Run run) {
+    const auto plan = std::make_shared<std::optional<std::decay_t<decltype(*make({}))>>>();
+    const auto output = std::make_shared<Floats>(outputs);
+    const auto create = [=](const tp::Options& options) {
+      auto result = make(options);
+      if (result) plan->emplace(*std::move(result));
+      return result.error();
+    };
+    ops.push_back({name, create,
+                   [=, x = Random(1).values(inputs)]() mutable { return run(**plan, x, *output); },
+                   [=] { plan->reset(); }, output, [=] { return tp::Plan(**plan); }});
+  }
+
+  template <typename Op, typename... Arguments>
+  static auto maker(Arguments... arguments) {
+    return [=](const tp::Options& options) { return Op::create(arguments..., options); };
+  }
+  template <typename Op, typename... Arguments>
+  void add_unary(const std::string& name, Index inputs, Index outputs, Arguments... arguments) {
+    add(name, inputs, outputs, maker<Op>(arguments...),
+        [](const Op& op, In x, Out out) { return op.run(x, out); });
+  }
+
+  void add_recurrent(const std::string& name, const tp::RecurrentDesc& desc, Index batch,
+                     Index steps) {
+    struct Layer : tp::Recurrent {
+      tp::RecurrentState state;
+    };
+    Random random(2);
+    const auto problem =
+        std::make_shared<RecurrentProblem>(desc, random, RecurrentProblem::Tensors{});
+    std::vector<std::int32_t> lengths(batch, static_cast<std::int32_t>(steps));
+    lengths.back() -= 1;
+    const auto make = [=](const tp::Options& options) -> tp::Result<Layer> {
+      const auto plan = problem->create(options);
+      auto state = plan ? plan->make_state({batch, steps}) : plan.error();
+      if (!state) return state.error();
+      return Layer{*plan, *std::move(state)};
+    };
+    add(name, steps * batch * desc.input_size, steps * batch * problem->output_size(), make,
+        [=](Layer& layer, In x, Out y) { return layer.run(x, y, layer.state, lengths); });
+  }
+
+  void add_pools(const std::string& name, tp::PoolDesc desc) {
+    const tp::PoolShape shape = tp::Pool::create(desc, {tp::Backend::highway})->shape();
+    const auto in = static_cast<Index>(shape.input_values);
+    const auto out = static_cast<Index>(shape.output_values);
+    add_unary<tp::Pool>("max " + name, in, out, desc);
+    desc.kind = tp::PoolKind::average;
+    add_unary<tp::PoolBackward>("average backward " + name, out, in, desc);
+    desc.kind = tp::PoolKind::lp;
+    add_unary<tp::Pool>("lp " + name, in, out, desc);
+    desc.kind = tp::PoolKind::max;
+    desc.indices = tp::PoolIndices::tensor;
+    add("max with indices " + name, in, out, maker<tp::Pool>(desc),
+        [indices = std::vector<Index>(out)](const tp::Pool& op, In x, Out y) mutable {
+          return op.run(x, y, indices);
+        });
+    desc.indices = tp::PoolIndices::window;
+    add("max backward " + name, out, in, maker<tp::PoolBackward>(desc),
+        [indices = std::vector<std::uint8_t>(out, 1)](const tp::PoolBackward& op, In dy, Out dx) {
+          return op.run(dy, indices, dx);
+        });
+  }
+
+  std::vector<OpUnderTest> ops;
+};
+
+void add_threaded_ops(Catalogue& c, Index scale) {
+  static const Floats weights = Random(3).values(Index{200} * 400, 0.1);
+  const Index n = 50 * scale;
+  for (const Index rows : {scale * 7, scale * 100}) {
+    c.add_unary<tp::Dense>("dense", rows * 100, rows * n,
+                           tp::DenseDesc{100, n, {tp::ActivationKind::elu}},
+                           tp::DenseWeights{.matrix = In(weights).first(100 * n)});
+  }
+  c.add_recurrent("small lstm", {tp::Cell::lstm, 2, 20}, 3, 10 * scale);
+  c.add_recurrent("lstm",
+                  {.cell = tp::Cell::lstm,
+                   .input_size = 9,
+                   .hidden_size = 70 * scale,
+                   .storage = tp::WeightStorage::bf16},
+                  1, 3);
+  c.add_recurrent("stacked lstm",
+                  {tp::Cell::lstm, 9, 20 * scale, 2, tp::Direction::bidirectional,
+                   tp::SequenceLayout::batch_major, 11},
+                  7, 4);
+  c.add_recurrent("gru",
+                  {.cell = tp::Cell::gru,
+                   .input_size = 9,
+                   .hidden_size = 80 * scale,
+                   .gru_reset = tp::GruReset::before},
+                  5, 3);
+  c.add_recurrent("rnn", {tp::Cell::rnn, 9, 40}, 9 * scale, 3 * scale);
+  for (const tp::Layout layout : {tp::Layout::channels_first, tp::Layout::channels_last}) {
+    for (const Index kernel : {2, 7}) {
+      const tp::PoolAxis axis = {9 * scale, kernel, kernel == 2 ? 2 : 1, 1, 1, 1};
+      c.add_pools("pool " + std::to_string(kernel),
+                  {.layout = layout, .channels = 19 * scale, .axes = {axis, axis}});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<OpUnderTest> every_op(bool large) {
+  Catalogue c;
+  add_threaded_ops(c, large ? 4 : 1);
+  if (large) return c.ops;
+  static const Floats transitions = Random(4).values(400);
+  const std::vector<Index> rows = {1, 0, 1};
+  c.add_unary<tp::Elementwise>("tanh", 100, 100, tp::ElementwiseDesc{tp::ElementwiseOp::tanh, 100});
+  c.add_unary<tp::BroadcastRows>("broadcast_rows", 20, 100, tp::BroadcastRowsDesc{20});
+  c.add_unary<tp::Reorder>("reorder", 100, 100, tp::ReorderDesc{.channels = 20, .plane_size = 5});
+  c.add_unary<tp::Reduction>("max", 100, 2, tp::ReductionDesc{tp::ReductionOp::max, 50});
+  c.add_unary<tp::Softmax>("softmax", 100, 100, tp::SoftmaxDesc{50});
+  c.add_unary<tp::LayerNorm>("layer norm", 400, 400, tp::LayerNormDesc{400},
+                             tp::LayerNormWeights{transitions});
+  c.add_unary<tp::SequencePool>("sequence pool", 100, 20,
+                                tp::SequencePoolDesc{tp::SequencePoolKind::sqrt, 20});
+  c.add("lstm cell", 100, 40,
+        Catalogue::maker<tp::LstmCell>(tp::LstmCellDesc{20},
+                                       tp::LstmCellWeights{In(transitions).first(60)}),
+        [](const auto& op, In x, Out out) {
+          return op.run(x.first(80), x.last(20), out.first(20), out.last(20));
+        });
+  c.add("gru cell", 80, 20, Catalogue::maker<tp::GruCell>(tp::GruCellDesc{20}),
+        [](const auto& op, In x, Out out) { return op.run(x.first(60), x.last(20), out); });
+  c.add("strided scale", 50, 50, Catalogue::maker<tp::StridedScale>(tp::StridedScaleDesc{50, 3}),
+        [](const auto& op, In x, Out out) { return op.run(2, x, out); });
+  c.add("channel scale", 80, 80,
+        Catalogue::maker<tp::ChannelScale>(tp::ChannelScaleDesc{tp::Layout::blocked8, 5, 10}),
+        [](const auto& op, In x, Out out) { return op.run(x, x.first(5), out); });
+  c.add("embedding pool", 40, 20, Catalogue::maker<tp::EmbeddingPool>(tp::EmbeddingPoolDesc{20}),
+        [=](const auto& op, In x, Out out) { return op.run(x, rows, out); });
+  c.add("sgd", 60, 40, Catalogue::maker<tp::Sgd>(tp::SgdDesc{20}),
+        [=](const auto& op, In x, Out out) { return op.run(0.1f, x, rows, out); });
+  c.add("adam", 20, 60, Catalogue::maker<tp::Adam>(tp::AdamDesc{20}),
+        [](const auto& op, In x, Out out) {
+          return op.run(0.1f, 1, x, out.first(20), {out.subspan(20, 20), out.last(20)});
+        });
+  c.add(
+      "crf", 60, 61,
+      Catalogue::maker<tp::CrfDecoder>(tp::CrfDecoderDesc{20}, tp::CrfDecoderWeights{transitions}),
+      [path = rows](const auto& op, In x, Out out) mutable {
+        return op.run(x, path, out.first(1), out.last(60));
+      });
+  return c.ops;
+}
+
+}  // namespace test
