@@ -16,10 +16,16 @@ inline constexpr int kTile = 4;
 // How a vector's sources lie in memory.
 enum class Access { whole, part, every_other, scattered };
 
+// Each lane's number times the step. Lanes past the count repeat the last.
+HWY_INLINE hn::Vec<DInt> by_lane(Index count, Index step) {
+  return hn::Mul(hn::Min(hn::Iota(kDInt, 0), as_ints(int_constant(count - 1))),
+                 as_ints(int_constant(step)));
+}
+
 template <Access kAccess>
 struct Loader {
   Index count;
-  hn::Vec<DInt> offsets;  // scattered: lanes past the count repeat the last
+  hn::Vec<DInt> offsets;  // for a gather
 
   HWY_INLINE Vec operator()(const float* from) const {
     if constexpr (kAccess == Access::whole) return hn::LoadU(kD, from);
@@ -111,10 +117,9 @@ class TileReducer {
         taps_(block.taps[2]),
         count_(count),
         has_rows_(block.taps[0].count != 1 || block.taps[1].count != 1),
-        is_simple_store_(!kWritesCodes && block.lanes.target == 1) {
-    const auto lane = hn::Min(hn::Iota(kDInt, 0), as_ints(int_constant(count - 1)));
-    load_ = {count, hn::Mul(lane, as_ints(int_constant(block.lanes.source)))};
-    lane_codes_ = hn::BitCast(kD, hn::Mul(lane, as_ints(int_constant(block.lanes.code))));
+        is_simple_store_(!kWritesCodes && block.lanes.target == 1),
+        load_{count, by_lane(count, block.lanes.source)},
+        lane_codes_(hn::BitCast(kD, by_lane(count, block.lanes.code))) {
     unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
       apart_[u] = Position().plus(tiled.loop, u == 0 ? 0 : tiled.item(u));
     });

@@ -105,6 +105,8 @@ HWY_INLINE Mask but_not(Mask a, Mask b) { return hn::AndNot(b, a); }
 // Combines all lanes, and leaves the result in each.
 HWY_INLINE Vec sum_of_lanes(Vec x) { return hn::SumOfLanes(kD, x); }
 HWY_INLINE Vec maximum_of_lanes(Vec x) {
+  // The fallback's MaxOfLanes starts from the lowest finite float.
+  if (HWY_TARGET == HWY_EMU128 && hn::AllTrue(kD, hn::Eq(x, hn::Set(kD, -kInfinity)))) return x;
   return hn::AllTrue(kD, is_number(x)) ? hn::MaxOfLanes(kD, x)
                                        : constant(x, std::numeric_limits<float>::quiet_NaN());
 }

@@ -164,7 +164,7 @@ void sequence(const SequenceShape& shape, const SequenceShape::Args& args) {
     const float* x = args.x + step * args.x_stride;
     for (Index unit = 0; unit < units; unit += kLanes) {
       const float* block = args.weights + unit * shape.rows() * kGates;
-      SequenceIo<kGates> io;
+      SequenceIo<kGates> io = {};
       io.block_lanes = shape.block_lanes(unit);
       io.peepholes = block + SequenceShape::kPeepholeRow * kGates * io.block_lanes;
       io.previous_h = h[step & 1] + unit;

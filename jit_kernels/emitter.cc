@@ -118,12 +118,23 @@ Xbyak::Xmm Emitter::reg(const Vec& v, Index bytes) const {
   return bytes > 16 ? Xbyak::Xmm(v.index_, R::YMM, 256) : Xbyak::Xmm(v.index_);
 }
 
-// An entry repeats 64 bits over the widest vector, so it serves any width.
-Address Emitter::pool_entry(std::uint32_t low, std::uint32_t high) {
-  const std::uint64_t bits = std::uint64_t{high} << 32 | low;
-  const Index entry = std::ranges::find(pool_entries_, bits) - pool_entries_.begin();
-  if (entry == std::ssize(pool_entries_)) pool_entries_.push_back(bits);
+Address Emitter::pool_entry(const Lanes& lanes) {
+  const Index entry = std::ranges::find(pool_entries_, lanes) - pool_entries_.begin();
+  if (entry == std::ssize(pool_entries_)) pool_entries_.push_back(lanes);
   return pool_ + displacement(entry * max_lanes() * kFloatBytes);
+}
+
+// The entry repeats 64 bits over the widest vector, so it serves any width.
+Address Emitter::pool_entry(std::uint32_t low, std::uint32_t high) {
+  Lanes lanes;
+  for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = i % 2 == 0 ? low : high;
+  return pool_entry(lanes);
+}
+
+Vec Emitter::constant_by_lane(const std::function<float(int)>& value) {
+  Lanes lanes = {};
+  for (int i = 0; i < max_lanes(); ++i) lanes[i] = std::bit_cast<std::uint32_t>(value(i));
+  return aligned(pool_entry(lanes));
 }
 
 Vec Emitter::constant(float value) { return constant_int(std::bit_cast<std::int32_t>(value)); }
@@ -140,9 +151,9 @@ void Emitter::pin_constants(const std::function<void()>& body, int spare) {
   setSize(start);
   fit_lanes(max_lanes());
   int room = registers() - vectors_touched_ - spare;
-  for (const std::uint64_t entry : pool_entries_) {
-    const auto bits = static_cast<std::uint32_t>(entry);
-    if (entry >> 32 == bits && room-- > 0) pinned_[bits] = own(aligned(pool_entry(bits, bits)));
+  for (const Lanes& entry : pool_entries_) {
+    if (std::ranges::count(entry, entry[0]) == kMaxLanes && room-- > 0)
+      pinned_[entry[0]] = own(aligned(pool_entry(entry)));
   }
 }
 
@@ -242,10 +253,9 @@ Image Emitter::finish() {
               static_cast<std::size_t>(body + body_size)};
   std::copy_n(code_bytes + body_size, prologue_size, &image.bytes[image.entry]);
   std::copy_n(code_bytes, body_size, &image.bytes[body]);
-  for (const std::uint64_t entry : pool_entries_) {
-    const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(entry);
-    for (int pair = 0; pair < max_lanes() / 2; ++pair)
-      image.bytes.insert(image.bytes.end(), bytes.begin(), bytes.end());
+  for (const Lanes& entry : pool_entries_) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(entry.data());
+    image.bytes.insert(image.bytes.end(), bytes, bytes + max_lanes() * kFloatBytes);
   }
   return image;
 }

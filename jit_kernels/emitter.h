@@ -1,6 +1,6 @@
 // One code generator for SSE4, AVX2 and AVX-512. Only the emitter's files name a vector instruction
 // or an ABI register: emitter.cc has registers, constants and the call frame, emitter_math.cc the
-// arithmetic, and emitter_memory.cc loads and stores.
+// arithmetic, emitter_lanes.cc moves between lanes, and emitter_memory.cc loads and stores.
 #pragma once
 
 #include <array>
@@ -116,6 +116,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
 
   Vec constant(float value);
   Vec constant_int(std::int32_t value);
+  Vec constant_by_lane(const std::function<float(int)>& value);
   // Loads the constants that `body` uses into the registers that it leaves free, less `spare`.
   // The body is emitted once on trial and taken back, so it must not define a label.
   void pin_constants(const std::function<void()>& body, int spare = 0);
@@ -154,6 +155,10 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec select(Vec mask, Vec yes, Vec no);
   // Moves lanes down by `distance`, half of a power of two, for horizontal reductions.
   Vec upper_lanes(Vec value, int distance);
+  // Both take the lanes of `low` followed by those of `high`, at the widest width: from lane
+  // `first` on, or every other one from lane `first` on.
+  Vec shift_lanes(const Vec& low, const Vec& high, int first);
+  Vec every_other_lane(const Vec& low, const Vec& high, int first);
 
  private:
   friend class Vec;
@@ -176,6 +181,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
     if (v.index_ == Vec::kInMemory) return emit(ptr[v.address_]);
     emit(reg(v));
   }
+  using Lanes = std::array<std::uint32_t, kMaxLanes>;
+  Address pool_entry(const Lanes& lanes);
   Address pool_entry(std::uint32_t low, std::uint32_t high);
   Vec mask_logic(Op op, const Vec& a, const Vec& b);
   Vec byte_mask(Index bytes);
@@ -195,7 +202,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   unsigned gps_held_ = 0;
   unsigned gps_touched_ = 0;
   Index frame_bytes_ = 0;
-  std::vector<std::uint64_t> pool_entries_;
+  std::vector<Lanes> pool_entries_;
   std::map<std::uint32_t, Vec> pinned_;
   std::function<void()> filler_;
   bool in_filler_ = false;

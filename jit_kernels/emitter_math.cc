@@ -179,21 +179,4 @@ Vec Emitter::select(Vec mask, Vec yes, Vec no) {
   return result;
 }
 
-Vec Emitter::upper_lanes(Vec value, int distance) {
-  value = in_register(std::move(value));
-  Vec result = destination(value);
-  if (distance == 8) {
-    vextractf32x8(reg(result, 32), Xbyak::Zmm(value.index_), 1);
-  } else if (distance == 4) {
-    const Xbyak::Ymm from(value.index_);
-    isa_ == Isa::avx512 ? vextractf32x4(reg(result, 16), from, 1)
-                        : vextractf128(reg(result, 16), from, 1);
-  } else {
-    const std::uint8_t order = distance == 2 ? 0b11'10'11'10 : 0b01'01'01'01;
-    isa_ == Isa::sse4 ? pshufd(reg(result, 16), reg(value, 16), order)
-                      : vpshufd(reg(result, 16), reg(value, 16), order);
-  }
-  return result;
-}
-
 }  // namespace turnpike::detail::jit_kernels

@@ -11,6 +11,7 @@ void emit(Emitter& e, const DenseShape& shape);
 void emit(Emitter& e, const StageShape& shape);
 void emit(Emitter& e, const SequenceShape& shape);
 void emit(Emitter& e, const PoolRowShape& shape);
+void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
 void emit(Emitter& e, const ColumnSumShape& shape);
 

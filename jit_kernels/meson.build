@@ -19,6 +19,7 @@ if xbyak_dep.found()
   jit_sources = files(
     'dense.cc',
     'emitter.cc',
+    'emitter_lanes.cc',
     'emitter_math.cc',
     'emitter_memory.cc',
     'executable.cc',
@@ -27,6 +28,7 @@ if xbyak_dep.found()
     'map.cc',
     'matrix.cc',
     'pool.cc',
+    'pool_planes.cc',
     'rows.cc',
     'sequence.cc',
     'stage.cc',

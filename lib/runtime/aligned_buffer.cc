@@ -11,7 +11,7 @@ namespace turnpike::detail {
 AlignedBuffer::AlignedBuffer(Index floats) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   const auto bytes = static_cast<std::size_t>(floats * kFloatBytes);
-  const std::align_val_t alignment{bytes >= kHugePage ? kHugePage : kCacheLine};
+  const std::align_val_t alignment{bytes >= kHugePage ? kHugePage : std::size_t{kCacheLine}};
   memory_ = {static_cast<float*>(::operator new(bytes, alignment)), Free{alignment}};
 #ifdef MADV_HUGEPAGE
   // Weights this large outrun the TLB at every step. Only whole huge pages are asked for, so none

@@ -3,9 +3,29 @@
 namespace turnpike::detail {
 namespace {
 
+// Where no rule applies, fixed sizes save generated code its tails, its tests and its loop counts.
 template <typename Shape>
 const char* rule(const Shape& /*shape*/) {
   return nullptr;
+}
+
+const char* rule(const PoolRowShape& shape) {
+  // Generated code unrolls along the width. Positions this far apart meet in a few sets of L1.
+  const bool collides = shape.width.kernel == 1 && shape.source_pitch * kFloatBytes >= 1024;
+  return collides ? "a pass across many channels is faster unrolled along them" : nullptr;
+}
+
+const char* rule(const PoolPlanesShape& shape) {
+  return shape.axes[2].out == 1 ? "with one output in a row, vectors are better laid along the taps"
+                                : nullptr;
+}
+
+const char* rule(const MapShape& shape) {
+  // Both backends emit the same arithmetic, and over this many vectors the tail does not count.
+  // Generating would cost a mapping and 20 microseconds for nothing.
+  return shape.size >= 1024 && shape.formula <= Formula::tanh
+             ? "a long loop gains nothing from a fixed size"
+             : nullptr;
 }
 
 }  // namespace

@@ -22,9 +22,8 @@ void empty_cache() {
   tp::set_jit_limits({.cached_kernels = 0});
   tp::set_jit_limits({});
 }
-tp::Elementwise relu(Index size) {
-  return made(tp::Elementwise::create({tp::ElementwiseOp::relu, size}));
-}
+// `automatic` generates this op at any size.
+tp::BroadcastRows copier(Index width) { return made(tp::BroadcastRows::create({width})); }
 
 // In a child, restrict() takes executable memory away. Every op must give Highway's result.
 template <typename Restrict>
@@ -82,10 +81,10 @@ TEST_CASE("no page is ever writable and executable") {
 TEST_CASE("perf can name generated code" * doctest::skip(!has_jit())) {
   const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
   empty_cache();
-  relu(100);
+  copier(100);
   CHECK(lines_of(path).empty());
   const ScopedVariable perf_map("TURNPIKE_JIT_PERF_MAP", "1");
-  relu(101);
+  copier(101);
   const std::vector<std::string> lines = lines_of(path);
   std::remove(path.c_str());
   REQUIRE(lines.size() == 1);
@@ -93,12 +92,12 @@ TEST_CASE("perf can name generated code" * doctest::skip(!has_jit())) {
 }
 
 TEST_CASE("200,000 shapes leave memory and mappings bounded") {
-  for (Index size = 0; size < 1000; ++size) relu(size);
+  for (Index size = 0; size < 1000; ++size) copier(size);
   const long live = allocations.live;
   const long resident = resident_bytes();
   const std::size_t kernels = tp::jit_counters().live_kernels;
   const std::size_t mapped = mappings().size();
-  for (Index size = 1000; size < 201'000; ++size) relu(size);
+  for (Index size = 1000; size < 201'000; ++size) copier(size);
   CHECK(allocations.live <= live + 10);
   CHECK(tp::jit_counters().live_kernels <= kernels);
   CHECK(mappings().size() <= mapped + 600);
@@ -106,18 +105,19 @@ TEST_CASE("200,000 shapes leave memory and mappings bounded") {
 }
 
 TEST_CASE("with 100,000 plans alive, the process can still map memory and start threads") {
-  std::vector<tp::Elementwise> plans;
+  std::vector<tp::BroadcastRows> plans;
   std::vector<void*> separators;
   for (Index size = 1; size <= 100'000; ++size) {
-    plans.push_back(relu(size));
+    plans.push_back(copier(size));
     // Keeps the system from merging neighbouring mappings of code.
     if (plans.back().backend() == tp::Backend::jit)
       separators.push_back(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   }
   CHECK(mappings().size() < 2 * tp::jit_limits().live_kernels + 1000);
   const Guarded x(Floats(100'000, -1), Edge::back);
-  std::thread([&] { plans.back().run(x, x); }).join();
-  same(x, Floats(100'000));
+  const Guarded out(100'000, Edge::back);
+  std::thread([&] { plans.back().run(x, out); }).join();
+  same(out, x);
   for (void* separator : separators) munmap(separator, 1);
 }
 

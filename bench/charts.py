@@ -1,0 +1,48 @@
+"""The two charts of docs/performance.md."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from report import Run
+
+plt.switch_backend("agg")
+plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "0", "font.size": 10})
+plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
+AHEAD, BEHIND = "#1f6fb2", "#c8501e"
+
+
+def save(path: Path) -> None:
+    plt.tight_layout()
+    plt.savefig(path, metadata={"Date": None, "Creator": None}, facecolor="white")
+    plt.close()
+
+
+def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
+    plt.figure(figsize=(9, 3.8))
+    for row, group in enumerate(labels):
+        ratios = [r for case in run.groups()[group] if (r := case.ratio(case.peers))]
+        colours = [AHEAD if ratio >= 0.995 else BEHIND for ratio in ratios]
+        plt.scatter(ratios, [row] * len(ratios), c=colours, alpha=0.75, zorder=3)
+    plt.axvline(1, color="black", linewidth=0.8)
+    plt.xscale("log")
+    plt.minorticks_off()
+    plt.xticks([0.5, 1, 2, 4, 8], ["0.5x", "1x", "2x", "4x", "8x"])
+    plt.yticks(range(len(labels)), list(labels.values()))
+    plt.gca().invert_yaxis()
+    plt.grid(color="#e4e4e4")
+    plt.xlabel("Fastest peer's time over Turnpike's; a dot for each case")
+    save(path)
+
+
+def jit_by_size(run: Run, path: Path) -> None:
+    cases = run.groups()["sizes"]
+    sizes = [re.findall(r"hidden=(\d+)", case.spec)[0] for case in cases]
+    gains = [case.ratio(["highway"], "jit") or 0 for case in cases]
+    plt.figure(figsize=(6.5, 3))
+    plt.bar_label(plt.bar(sizes, gains, color=AHEAD, width=0.6), fmt="%.2f", padding=4)
+    plt.axhline(1, color="black", linewidth=0.8)
+    plt.margins(y=0.15)
+    plt.xlabel("Hidden units of an LSTM with 2 inputs, over 64 steps")
+    plt.ylabel("Highway's time over the JIT's")
+    save(path)
