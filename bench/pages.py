@@ -6,7 +6,16 @@ import sys
 from pathlib import Path
 
 import charts
-from report import Run, Table, case_table, group_table, ratio_text, summary_text, time_text, variant_table
+from report import (
+    Run,
+    Table,
+    case_table,
+    group_table,
+    ratio_text,
+    summary_text,
+    time_text,
+    variant_table,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADLINE = {
@@ -31,7 +40,9 @@ def markdown(table: Table) -> str:
 def headline(run: Run) -> str:
     groups = run.groups()
     table = [["", "Times as fast as the fastest peer: mean (lowest)"]]
-    table += [[text, summary_text(c.ratio(c.peers) for c in groups[g])] for g, text in HEADLINE.items()]
+    table += [
+        [text, summary_text(c.ratio(c.peers) for c in groups[g])] for g, text in HEADLINE.items()
+    ]
     fixed = summary_text(case.ratio(["eigen"]) for case in groups["tiny"])
     table.insert(2, ["The same, against Eigen with compile-time sizes", fixed])
     return (
@@ -65,12 +76,16 @@ def threads(one: Run, two: Run) -> Table:
         time = case.times["automatic"]
         gain = one.cases[spec].times["automatic"] / time
         if case.group not in ("vector", "step"):
-            table.append([spec, time_text(time), ratio_text(gain), ratio_text(case.ratio(["onednn"]))])
+            table.append(
+                [spec, time_text(time), ratio_text(gain), ratio_text(case.ratio(["onednn"]))]
+            )
     return table
 
 
 def capped(run: Run) -> Table:
-    rows = [[g, summary_text(c.ratio(["onednn"]) for c in cases)] for g, cases in run.groups().items()]
+    rows = [
+        [g, summary_text(c.ratio(["onednn"]) for c in cases)] for g, cases in run.groups().items()
+    ]
     return [["group", "vs onednn"], *rows]
 
 
@@ -80,7 +95,10 @@ def fill(path: Path, parts: dict[str, str]) -> None:
 
 
 def main() -> None:
-    run, two, avx2 = (Run(json.loads(Path(sys.argv[1], f"{name}.json").read_text())) for name in ("all", "threads", "avx2"))
+    run, two, avx2 = (
+        Run(json.loads(Path(sys.argv[1], f"{name}.json").read_text()))
+        for name in ("all", "threads", "avx2")
+    )
     table = group_table(run)
     shown = [case for case in run.cases.values() if case.group not in ("half", "silence", "growth")]
     fill(ROOT / "README.md", {"headline": headline(run)})
@@ -88,7 +106,9 @@ def main() -> None:
         ROOT / "docs" / "performance.md",
         {
             "setting": run.setting(),
-            "groups": markdown([row for row in table if row[0] in ("group", *HEADLINE, "norm", "rows")]),
+            "groups": markdown(
+                [row for row in table if row[0] in ("group", *HEADLINE, "norm", "rows")]
+            ),
             "losses": markdown(losses(run)),
             "cases": markdown(case_table(run, shown)),
             "variants": markdown(variant_table(run)),

@@ -69,7 +69,9 @@ class Run:
             if peer in case.entries
         }
         peers = ", ".join(f"{peer} {version}" for peer, version in versions.items())
-        levels = ", ".join(f"{x['name']} {x['bandwidth'] / 1e9:.0f}" for x in c["machine"]["levels"])
+        levels = ", ".join(
+            f"{x['name']} {x['bandwidth'] / 1e9:.0f}" for x in c["machine"]["levels"]
+        )
         cap = f", capped at {c['max_isa']}" if c["max_isa"] else ""
         return (
             f"{c['cpu']}, {c['threads']} thread(s){cap}, {c['machine']['compiler']}. "

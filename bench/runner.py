@@ -80,7 +80,9 @@ def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
     listed = listed_cases()
     for group in arguments.group:
         if group not in listed.values():
-            raise Failure(f"no group {group}; there are {', '.join(dict.fromkeys(listed.values()))}")
+            raise Failure(
+                f"no group {group}; there are {', '.join(dict.fromkeys(listed.values()))}"
+            )
     if not arguments.case and not arguments.group:
         return listed
     cases = {spec: group for spec, group in listed.items() if group in arguments.group}
