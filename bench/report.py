@@ -52,7 +52,7 @@ class Run:
         return groups
 
     def limit(self, case: Case) -> float:
-        """Microseconds at the FMA peak, or to fetch what each cache cannot hold, if that is more."""
+        """Microseconds at the FMA peak, or to fetch what each cache cannot hold."""
         work, machine = case.entries["automatic"], self.context["machine"]
         seconds, held = work["flops"] / machine["flops"], 0
         for level in machine["levels"]:

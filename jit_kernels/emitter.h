@@ -159,6 +159,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // `first` on, or every other one from lane `first` on.
   Vec shift_lanes(const Vec& low, const Vec& high, int first);
   Vec every_other_lane(const Vec& low, const Vec& high, int first);
+  // The first (0) or second (1) vector of even[0], odd[0], even[1], odd[1], ...
+  Vec interleave_lanes(const Vec& even, const Vec& odd, int half);
 
  private:
   friend class Vec;

@@ -57,4 +57,24 @@ Vec Emitter::every_other_lane(const Vec& low, const Vec& high, int first) {
   return result;
 }
 
+Vec Emitter::interleave_lanes(const Vec& even, const Vec& odd, int half) {
+  Lanes picks = {};
+  for (std::size_t i = 0; i < picks.size(); ++i)
+    picks[i] = static_cast<std::uint32_t>(i % 2 * kMaxLanes + half * kMaxLanes / 2 + i / 2);
+  Vec result =
+      isa_ == Isa::avx2 ? allocate() : own(isa_ == Isa::sse4 ? even : aligned(pool_entry(picks)));
+  if (isa_ == Isa::avx512) {
+    vpermi2ps(reg(result), reg(even), reg(odd));
+  } else if (isa_ == Isa::sse4) {
+    half == 0 ? unpcklps(reg(result), reg(odd)) : unpckhps(reg(result), reg(odd));
+  } else {
+    const Vec upper = allocate();
+    vunpcklps(reg(result), reg(even), reg(odd));
+    vunpckhps(reg(upper), reg(even), reg(odd));
+    vperm2f128(Xbyak::Ymm(result.index_), Xbyak::Ymm(result.index_), reg(upper),
+               half == 0 ? 0x20 : 0x31);
+  }
+  return result;
+}
+
 }  // namespace turnpike::detail::jit_kernels

@@ -1,4 +1,4 @@
-// Forward max and average pooling on channels-first planes whose rows fit the registers.
+// Max and average pooling, and backward max, on channels-first planes whose rows fit the registers.
 // A row is reduced across the source rows first. The taps along the width are then shifts between
 // registers, where Highway has to go through memory with unaligned loads.
 #include "jit_kernels/generators.h"
@@ -20,47 +20,65 @@ class PlanesGenerator {
         lanes_(e.max_lanes()),
         is_max_(shape.op.reducer == Reducer::max),
         source_(e),
+        source_codes_(e),
         target_(e),
         line_(e),
-        taps_(e),
         tap_line_(e),
         taps_left_(e),
         identity_(e.own(e.constant(is_max_ ? -kInfinity : 0))),
-        row_weight_(is_max_ ? Vec() : e.zero()) {}
+        per_row_(e.zero()) {}
 
   void emit_all() {
-    Xbyak::Label row;
     Xbyak::Label start;
     e_.jmp(start);
-    e_.L(row);
-    emit_row();
+    e_.L(row_code_);
+    w_.backward ? emit_backward_row() : emit_forward_row();
+    e_.add_bytes(target_, w_.targets() * kFloatBytes);
     e_.ret();
 
     e_.L(start);
     const Gp planes(e_);
     e_.mov(source_, e_.arg(offsetof(Args, source)));
+    e_.mov(source_codes_, e_.arg(offsetof(Args, source_codes)));
     e_.mov(target_, e_.arg(offsetof(Args, target)));
     e_.mov(planes, e_.arg(offsetof(Args, planes)));
+    e_.xor_(line_, line_);
     e_.count_down(planes, [&] {
-      for (Index y = 0; y < height_.out;) {
-        const Index rows =
-            y == height_.interior.begin ? std::max<Index>(1, height_.interior.size()) : 1;
-        const Taps taps = height_.taps(y);
-        e_.lea(line_, e_.ptr[at(source_, taps.first * w_.in)]);
-        e_.mov(taps_, taps.count);
-        if (!is_max_) e_.assign(row_weight_, e_.constant(height_.weight(y)));
-        const auto next_row = [&](Index) {
-          e_.call(row);
-          if (rows > 1) e_.add_bytes(line_, height_.stride * w_.in * kFloatBytes);
-        };
-        e_.repeat(rows, 1, next_row, [](Index) {});
-        y += rows;
-      }
-      e_.add_bytes(source_, height_.in * w_.in * kFloatBytes);
+      const Index period = height_.period();
+      const Index rounds = height_.interior.size() / period;
+      const Index first = height_.interior.begin;
+      for (Index y = 0; y < first; ++y) call_row(y, 0);
+      const Index unmoved = e_.repeat(
+          rounds, 1,
+          [&](Index i) {
+            for (Index y = first + i * period; y < first + (i + 1) * period; ++y) call_row(y, 0);
+          },
+          [&](Index) { e_.add_bytes(line_, height_.advance() * w_.sources()); });
+      const Index moved = (rounds - unmoved) * height_.advance();
+      for (Index y = first + rounds * period; y < height_.targets(); ++y) call_row(y, moved);
+      e_.add_bytes(line_, (height_.sources() - moved) * w_.sources());
     });
   }
 
  private:
+  void call_row(Index y, Index lines_moved) {
+    const Taps taps = height_.taps(y);
+    e_.lea(tap_line_, e_.ptr[line_ + displacement((taps.first - lines_moved) * w_.sources())]);
+    e_.mov(taps_left_, taps.count);
+    if (w_.backward)
+      e_.assign(per_row_, e_.constant_int(static_cast<std::int32_t>(height_.code(taps))));
+    if (!w_.backward && !is_max_) e_.assign(per_row_, e_.constant(height_.weight(y)));
+    e_.call(row_code_);
+  }
+
+  [[nodiscard]] Index count_in(Index v) const {
+    return std::min(lanes_, w_.sources() - v * lanes_);
+  }
+  Vec load(Index v) {
+    return e_.load(at(source_ + tap_line_ * kFloatBytes, v * lanes_), count_in(v));
+  }
+  void next_line() { e_.add_bytes(tap_line_, height_.source_step * w_.sources()); }
+
   Vec combine(Vec a, Vec b) const {
     return is_max_ ? maximum(std::move(a), std::move(b)) : std::move(a) + std::move(b);
   }
@@ -78,17 +96,14 @@ class PlanesGenerator {
 
   Row across_rows() {
     Row row(ceil_div(w_.in, lanes_));
-    const auto load = [&](Index v) {
-      return e_.load(at(tap_line_, v * lanes_), std::min(lanes_, w_.in - v * lanes_));
-    };
     Xbyak::Label done;
-    e_.mov(tap_line_, line_);
+
     for (Index v = 0; v < std::ssize(row); ++v) row[v] = load(v);
-    e_.mov(taps_left_, taps_);
+
     e_.dec(taps_left_);
     e_.jz(done);
     e_.count_down(taps_left_, [&] {
-      e_.add_bytes(tap_line_, height_.dilation * w_.in * kFloatBytes);
+      next_line();
       for (Index v = 0; v < std::ssize(row); ++v)
         e_.update(row[v], [&](Vec sofar) { return combine(std::move(sofar), load(v)); });
     });
@@ -131,7 +146,7 @@ class PlanesGenerator {
     return phases;
   }
 
-  void emit_row() {
+  void emit_forward_row() {
     const bool doubles = is_max_ && w_.stride == 1;
     const std::array<Row, 2> phases =
         doubles ? std::array<Row, 2>{running_maxima(across_rows())} : phases_of(across_rows());
@@ -144,12 +159,58 @@ class PlanesGenerator {
         total = tap == 0 ? std::move(value) : combine(std::move(total), std::move(value));
       }
       if (!is_max_)
-        total = std::move(total) * (row_weight_ * e_.constant_by_lane([&](int lane) {
+        total = std::move(total) * (per_row_ * e_.constant_by_lane([&](int lane) {
                   return w_.weight(std::min(x + lane, w_.out - 1));
                 }));
       e_.store(at(target_, x), std::move(total), std::min(lanes_, w_.out - x));
     }
-    e_.add_bytes(target_, w_.out * kFloatBytes);
+  }
+
+  // For each tap along the width, the gradients that the source rows route to it.
+  std::vector<Row> routed_by_tap() {
+    std::vector<Row> taps(w_.kernel, Row(ceil_div(w_.out, lanes_)));
+    for (Row& row : taps) std::ranges::generate(row, [&] { return e_.zero(); });
+    Xbyak::Label done;
+    e_.test(taps_left_, taps_left_);
+    e_.jz(done);
+    e_.count_down(taps_left_, [&] {
+      for (Index v = 0; v < std::ssize(taps[0]); ++v) {
+        const Vec gradient = load(v);
+        const Vec code =
+            e_.load_ints(source_codes_ + tap_line_ + displacement(v * lanes_), 1, count_in(v));
+        for (int tap = 0; tap < w_.kernel; ++tap) {
+          const Vec share =
+              select(compare(Compare::equal_int, add_int(per_row_, e_.constant_int(tap)), code),
+                     gradient, identity_);
+          e_.update(taps[tap][v], [&](Vec sofar) { return std::move(sofar) + share; });
+        }
+      }
+      e_.assign(
+          per_row_,
+          add_int(per_row_, e_.constant_int(static_cast<std::int32_t>(height_.code_per_tap()))));
+      next_line();
+    });
+    e_.L(done);
+    return taps;
+  }
+
+  void emit_backward_row() {
+    const std::vector<Row> taps = routed_by_tap();
+    for (Index x = 0; x < w_.in; x += w_.stride * lanes_) {
+      std::array<Vec, 2> phases;
+      for (Index tap = 0; tap < w_.kernel; ++tap) {
+        const Index offset = tap * w_.dilation - w_.pad_before;
+        Vec& phase = phases[offset & (w_.stride - 1)];
+        Vec value = slice(taps[tap], (x - offset + (offset & (w_.stride - 1))) / w_.stride);
+        phase = phase.empty() ? std::move(value) : std::move(phase) + std::move(value);
+      }
+      for (Vec& phase : phases) phase = phase.empty() ? identity_ : phase;
+      for (int half = 0; half < w_.stride && x + half * lanes_ < w_.in; ++half) {
+        e_.store(at(target_, x + half * lanes_),
+                 w_.stride == 1 ? phases[0] : e_.interleave_lanes(phases[0], phases[1], half),
+                 std::min(lanes_, w_.in - x - half * lanes_));
+      }
+    }
   }
 
   Emitter& e_;
@@ -157,24 +218,27 @@ class PlanesGenerator {
   const Window& w_;
   Index lanes_;
   bool is_max_;
+  // The code of a row is a subroutine, so its registers are kept from the code that calls it.
+  Xbyak::Label row_code_;
   Gp source_;
+  Gp source_codes_;
   Gp target_;
-  Gp line_;  // the first source row of the next target row
-  Gp taps_;  // and how many it has
-  // The row's code is a subroutine, so its registers are kept from the code that calls it.
-  Gp tap_line_;
+  Gp line_;      // these two count source values: the rows done so far,
+  Gp tap_line_;  // and the next source row of this target row
   Gp taps_left_;
   Vec identity_;
-  Vec row_weight_;
+  Vec per_row_;  // an average's weight, or going back the code of the source row
 };
 
 }  // namespace
 
 void emit(Emitter& e, const PoolPlanesShape& shape) {
   const Window& w = shape.axes[2];
-  if (shape.op.reducer != Reducer::max && shape.op.reducer != Reducer::sum) {
+  const Reducer reducer = shape.op.reducer;
+  if (reducer != Reducer::max && reducer != Reducer::sum &&
+      (reducer != Reducer::route || shape.op.index_bytes != 1)) {
     throw Declined{
-        "in channels_first, only forward max and average without indices have a generator"};
+        "in channels_first, only max without indices, average, and backward max have a generator"};
   }
   if (shape.axes[0].in != 1 || shape.axes[0].kernel != 1 || w.stride > 2) {
     throw Declined{

@@ -48,12 +48,12 @@ TURNPIKE_INLINE auto lstm_memory(const CellOptions& cell, Io& io) {
 template <typename Io>
 TURNPIKE_INLINE auto lstm(const CellOptions& cell, Io& io) {
   const auto c = lstm_memory(cell, io);
-  const auto squashed = apply(cell.output, c);
+
   auto o = io.sum(3);
   if (cell.peepholes) o = mul_add(io.peephole(2), c, o);
   o = clipped(cell, cell.gate, o);
   store_with_zoneout(io, Slot::cell, cell.zoneout_cell, c);
-  return o * squashed;
+  return o * apply(cell.output, c);
 }
 
 // weight * a + (1 - weight) * b. In a GRU, b arrives last, and so waits for one instruction only.

@@ -16,8 +16,9 @@ const char* rule(const PoolRowShape& shape) {
 }
 
 const char* rule(const PoolPlanesShape& shape) {
-  return shape.axes[2].out == 1 ? "with one output in a row, vectors are better laid along the taps"
-                                : nullptr;
+  return shape.axes[2].targets() == 1
+             ? "with one output in a row, vectors are better laid along the taps"
+             : nullptr;
 }
 
 const char* rule(const MapShape& shape) {
