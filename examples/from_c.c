@@ -9,12 +9,12 @@ int main(void) {
       .struct_size = sizeof layer, .cell = TURNPIKE_CELL_LSTM, .input_size = 1, .hidden_size = 1};
   const turnpike_recurrent_weights weights = {
       .struct_size = sizeof weights, .input = {ones, 4}, .recurrent = {ones, 4}};
-  const turnpike_state_desc streams = {.struct_size = sizeof streams, .batch = 1};
+  const turnpike_recurrent_state_desc streams = {.struct_size = sizeof streams, .batch = 1};
   const turnpike_pool_desc pairs = {
       .struct_size = sizeof pairs, .channels = 1, .axes = {{.size = 4, .kernel = 2, .stride = 2}}};
   turnpike_plan* lstm = NULL;
   turnpike_plan* pool = NULL;
-  turnpike_state* state = NULL;
+  turnpike_recurrent_state* state = NULL;
   turnpike_error error;
   float h[4];
   float y[2];
@@ -30,7 +30,7 @@ int main(void) {
     printf("%s\n%s\n%f %f\n", turnpike_plan_describe(lstm), turnpike_plan_describe(pool), y[0],
            y[1]);
   }
-  turnpike_state_destroy(state);
+  turnpike_recurrent_state_destroy(state);
   turnpike_plan_destroy(lstm);
   turnpike_plan_destroy(pool);
   return error.code;

@@ -11,8 +11,9 @@ library = c.CDLL(sys.argv[1] if len(sys.argv) > 1 else "libturnpike.so.0")
 
 
 def struct(*fields: Any) -> Any:
-    """A struct that starts with its size. Fields that are left off the end take their defaults."""
+    """A struct that starts with its size. Zeros fill up the rest, and mean the defaults."""
     types = [("size", c.c_size_t), *((f"f{i}", type(field)) for i, field in enumerate(fields))]
+    types.append(("rest", c.c_char * 256))
     layout = type("Struct", (c.Structure,), {"_fields_": types})
     return c.byref(layout(c.sizeof(layout), *fields))
 
@@ -46,7 +47,7 @@ call("recurrent_run", lstm, *buffer(x), *buffer(y), state, *nothing)
 pairs = struct(i32(0), i32(1), i64(hidden), i64(steps), i64(2), i64(2))  # max, channels last
 call("pool_create", pairs, None, c.byref(pool))
 call("pool_run", pool, *buffer(y), *buffer(pooled), *nothing)
-library.turnpike_state_destroy(state)
+library.turnpike_recurrent_state_destroy(state)
 library.turnpike_plan_destroy(lstm)
 library.turnpike_plan_destroy(pool)
 

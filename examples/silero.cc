@@ -127,6 +127,8 @@ float Silero::step(std::span<const float, kFrame> frame) {
 std::vector<tp::Plan> Silero::plans() const {
   std::vector<tp::Plan> all = {stft_};
   for (const Convolution& convolution : convolutions_) all.push_back(convolution.dense);
-  all.insert(all.end(), {lstm_, relu_, head_});
+  all.push_back(lstm_);
+  all.push_back(relu_);
+  all.push_back(head_);
   return all;
 }

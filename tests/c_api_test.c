@@ -54,23 +54,23 @@ static void elementwise_and_layers(void) {
 }
 
 static void recurrent(void) {
-  turnpike_state* state = NULL;
+  turnpike_recurrent_state* state = NULL;
   size_t count = 0;
   MAKE(recurrent,
        STRUCT(recurrent_desc, .cell = TURNPIKE_CELL_RNN, .input_size = 1, .hidden_size = 1,
               .activations.candidate.kind = TURNPIKE_ACTIVATION_RELU),
        STRUCT(recurrent_weights, .input = {x, 1}, .recurrent = {x + 1, 1}), 1);
-  CHECK(turnpike_recurrent_make_state(plan, STRUCT(state_desc, .batch = 1), &state, &e) ==
-        TURNPIKE_OK);
+  CHECK(turnpike_recurrent_make_state(plan, STRUCT(recurrent_state_desc, .max_steps = 3), &state,
+                                      &e) == TURNPIKE_OK);
   GIVES(turnpike_recurrent_run(plan, x, 3, y, 3, state, NULL, 0, &e), 2, 11);
-  CHECK(*turnpike_state_h(state, &count) == 11 && count == 1);
-  CHECK(turnpike_state_reset_item(state, 0, &e) == TURNPIKE_OK &&
-        *turnpike_state_h(state, NULL) == 0);
+  CHECK(*turnpike_recurrent_state_h(state, &count) == 11 && count == 1);
+  CHECK(turnpike_recurrent_state_reset_item(state, 0, &e) == TURNPIKE_OK &&
+        *turnpike_recurrent_state_h(state, NULL) == 0);
   REFUSED(turnpike_recurrent_run(plan, x, 3, y, 3, NULL, NULL, 0, &e), TURNPIKE_INVALID_ARGUMENT,
           "state: got a null");
-  REFUSED(turnpike_state_copy_from(state, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
+  REFUSED(turnpike_recurrent_state_copy_from(state, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
           "other: got a null");
-  turnpike_state_destroy(state);
+  turnpike_recurrent_state_destroy(state);
 }
 
 static void pooling(void) {
@@ -98,7 +98,8 @@ static void rows(void) {
   GIVES(turnpike_strided_scale_run(plan, 3, x, 4, y, 4, &e), 2, 9);
   MAKE(softmax, STRUCT(softmax_desc, .size = 4));
   GIVES(turnpike_softmax_run(plan, zeros, 4, y, 4, &e), 3, 0.25);
-  MAKE(layer_norm, STRUCT(layer_norm_desc, .size = 2), STRUCT(layer_norm_weights, .bias = {x, 2}));
+  MAKE(layer_norm, STRUCT(layer_norm_desc, .size = 2, .zero_is_literal = 1),
+       STRUCT(layer_norm_weights, .bias = {x, 2}));
   GIVES(turnpike_layer_norm_run(plan, x, 2, y, 2, NULL, 0, NULL, 0, &e), 1, 3);
   MAKE(channel_scale, STRUCT(channel_scale_desc, .channels = 2, .plane_size = 2));
   GIVES(turnpike_channel_scale_run(plan, x, 4, x, 2, y, 4, &e), 2, 6);
@@ -107,7 +108,7 @@ static void rows(void) {
   MAKE(embedding_pool, STRUCT(embedding_pool_desc, .width = 2));
   GIVES(turnpike_embedding_pool_run(plan, x, 8, indices, 2, y, 2, &e), 1, 12);
   memset(y, 0, sizeof y);
-  MAKE(adam, STRUCT(adam_desc, .size = 1, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8));
+  MAKE(adam, STRUCT(adam_desc, .size = 1));
   GIVES(turnpike_adam_run(plan, 0.5f, 1, x, 1, y, 1, y + 1, 1, y + 2, 1, NULL, 0, &e), 0, -0.5);
   MAKE(sgd, STRUCT(sgd_desc, .width = 2));
   GIVES(turnpike_sgd_run_rows(plan, 2, x, 4, indices, 2, y, 8, &e), 7, -8);
@@ -126,9 +127,10 @@ static void handles_and_struct_sizes(void) {
   turnpike_jit_counters counters = {.struct_size = sizeof counters};
   turnpike_plan* none = plan;
   MAKE(softmax, &longer.known);
-  MAKE(softmax, &shorter);
+  REFUSED(turnpike_softmax_create(&shorter, NULL, &none, &e), TURNPIKE_INVALID_ARGUMENT,
+          "desc.struct_size");
   CHECK(strstr(turnpike_plan_describe(plan), "softmax 4: highway") != NULL &&
-        turnpike_has_isa(turnpike_plan_isa(plan)));
+        turnpike_isa_is_available(turnpike_plan_isa(plan)));
   CHECK(turnpike_get_jit_counters(&counters, NULL) == TURNPIKE_OK &&
         counters.cached_kernels_limit == 256);
   longer.from_a_later_release = 1;
@@ -139,8 +141,8 @@ static void handles_and_struct_sizes(void) {
           TURNPIKE_INVALID_ARGUMENT, "desc.struct_size: got 0");
   REFUSED(turnpike_softmax_create(NULL, NULL, &none, &e), TURNPIKE_INVALID_ARGUMENT,
           "desc: got a null");
-  REFUSED(turnpike_softmax_create(&shorter, NULL, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
-          "plan: got a null");
+  REFUSED(turnpike_softmax_create(STRUCT(softmax_desc, .size = 4), NULL, NULL, &e),
+          TURNPIKE_INVALID_ARGUMENT, "plan: got a null");
   REFUSED(turnpike_softmax_run(NULL, x, 4, y, 4, &e), TURNPIKE_INVALID_ARGUMENT,
           "plan: got a null");
   REFUSED(turnpike_softmax_run(plan, NULL, 4, y, 4, &e), TURNPIKE_INVALID_ARGUMENT,

@@ -24,25 +24,25 @@ Status wrong_plan(const turnpike_plan* plan, const char* function) noexcept {
                                              "\", which turnpike_", function, " does not take"});
 }
 
-Result<size_t> shared_size(const char* name, const void* theirs, size_t our_size) noexcept {
+Status check_size(const char* name, const void* theirs, size_t our_size) noexcept {
   // Far more than any struct will grow to: anything larger was never set.
   constexpr size_t kLargest = 4096;
+  // No struct has grown yet, so our size is also the least that a caller can have.
   if (theirs == nullptr) return null_pointer(name);
   size_t size = 0;
   std::memcpy(&size, theirs, sizeof size);
-  if (size < sizeof size || size > kLargest || size % alignof(size_t) != 0) {
+  if (size < our_size || size > kLargest || size % alignof(size_t) != 0) {
     return error(ErrorCode::invalid_argument, {name, ".struct_size: got ", size,
                                                ", expected the size of the struct, ", our_size});
   }
-  return std::min(size, our_size);
+  return {};
 }
 
 void read_struct(const char* name, const void* theirs, void* ours, size_t our_size) {
-  const Result<size_t> shared = shared_size(name, theirs, our_size);
-  if (!shared) throw Failure(shared.error());
-  std::memcpy(ours, theirs, *shared);
+  if (const Status status = check_size(name, theirs, our_size); !status) throw Failure(status);
+  std::memcpy(ours, theirs, our_size);
   const auto* bytes = static_cast<const char*>(theirs);
-  if (std::any_of(bytes + *shared, bytes + *static_cast<const size_t*>(ours),
+  if (std::any_of(bytes + our_size, bytes + *static_cast<const size_t*>(ours),
                   [](char byte) { return byte != 0; })) {
     fail(ErrorCode::unsupported,
          {name, ": it sets a field that Turnpike ", version(), " does not have"});

@@ -25,12 +25,11 @@ turnpike_code report(const Status& status, turnpike_error* to) noexcept;
 Status null_pointer(const char* name) noexcept;
 Status wrong_plan(const turnpike_plan* plan, const char* function) noexcept;
 
-// How many bytes the caller's struct, which starts with its size, shares with ours.
-Result<size_t> shared_size(const char* name, const void* theirs, size_t our_size) noexcept;
+// The caller's struct starts with its size, which is ours or that of a later release.
+Status check_size(const char* name, const void* theirs, size_t our_size) noexcept;
 // Throws a Failure if a longer struct uses a field that this release does not have.
 void read_struct(const char* name, const void* theirs, void* ours, size_t our_size);
 
-// Fields that the caller's struct lacks are zero.
 template <typename Struct>
 Struct read(const char* name, const Struct* theirs) {
   Struct ours = {};
@@ -40,10 +39,9 @@ Struct read(const char* name, const Struct* theirs) {
 
 template <typename Struct>
 Status write(const char* name, Struct* theirs, Struct ours) {
-  const Result<size_t> size = shared_size(name, theirs, sizeof ours);
-  if (!size) return size.error();
+  if (const Status status = check_size(name, theirs, sizeof ours); !status) return status;
   ours.struct_size = theirs->struct_size;
-  std::memcpy(theirs, &ours, *size);
+  *theirs = ours;
   return {};
 }
 
@@ -74,7 +72,7 @@ Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
   return guarded<bool>([&] {
            auto result = make();
            if (!result) throw Failure(result.error());
-           *handle = new Handle{*std::move(result)};
+           *handle = std::make_unique<Handle>(Handle{*std::move(result)}).release();
            return true;
          })
       .error();

@@ -13,8 +13,12 @@ const Plan& base(const turnpike_plan* plan) {
 }  // namespace
 
 const char* turnpike_version() { return version(); }
-int32_t turnpike_has_isa(int32_t isa) { return isa > 0 && is_available(as<Isa>(isa - 1)) ? 1 : 0; }
-int32_t turnpike_has_backend(int32_t backend) { return is_available(as<Backend>(backend)) ? 1 : 0; }
+int32_t turnpike_isa_is_available(int32_t isa) {
+  return isa > 0 && is_available(as<Isa>(isa - 1)) ? 1 : 0;
+}
+int32_t turnpike_backend_is_available(int32_t backend) {
+  return is_available(as<Backend>(backend)) ? 1 : 0;
+}
 
 void turnpike_plan_destroy(turnpike_plan* plan) { delete plan; }
 const char* turnpike_plan_describe(const turnpike_plan* plan) {

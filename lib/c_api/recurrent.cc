@@ -4,7 +4,7 @@
 using namespace turnpike;
 using namespace turnpike::detail;
 
-struct turnpike_state {
+struct turnpike_recurrent_state {
   RecurrentState value;
 };
 
@@ -26,6 +26,9 @@ RecurrentDesc layer_from_c(const turnpike_recurrent_desc& d) {
                         .zoneout_hidden = d.zoneout_hidden,
                         .storage = as<WeightStorage>(d.storage)};
   if (d.has_reverse_activations != 0) desc.reverse_activations = from_c(d.reverse_activations);
+  const turnpike_cell_activations& r = d.reverse_activations;
+  require(d.has_reverse_activations != 0 || (r.gate.kind | r.candidate.kind | r.output.kind) == 0,
+          {"has_reverse_activations: got 0, but reverse_activations is set"});
   return desc;
 }
 
@@ -67,18 +70,20 @@ turnpike_code turnpike_recurrent_create(const turnpike_recurrent_desc* desc,
 }
 
 turnpike_code turnpike_recurrent_make_state(const turnpike_plan* plan,
-                                            const turnpike_state_desc* desc, turnpike_state** state,
+                                            const turnpike_recurrent_state_desc* desc,
+                                            turnpike_recurrent_state** state,
                                             turnpike_error* error) {
+  if (state != nullptr) *state = nullptr;
   return with<Recurrent>(plan, "recurrent_make_state", error, [&](const Recurrent& op) {
     return hand_over("state", state, [&] {
       const auto d = read("desc", desc);
-      return op.make_state({d.batch, d.max_steps, as<StateLayout>(d.layout)});
+      return op.make_state({or_one(d.batch), d.max_steps, as<StateLayout>(d.layout)});
     });
   });
 }
 
 turnpike_code turnpike_recurrent_run(const turnpike_plan* plan, const float* x, size_t x_count,
-                                     float* y, size_t y_count, turnpike_state* state,
+                                     float* y, size_t y_count, turnpike_recurrent_state* state,
                                      const int32_t* lengths, size_t lengths_count,
                                      turnpike_error* error) {
   return with<Recurrent>(plan, "recurrent_run", error, [&](const Recurrent& op) {
@@ -88,29 +93,31 @@ turnpike_code turnpike_recurrent_run(const turnpike_plan* plan, const float* x, 
   });
 }
 
-turnpike_code turnpike_state_reset(turnpike_state* state, turnpike_error* error) {
+turnpike_code turnpike_recurrent_state_reset(turnpike_recurrent_state* state,
+                                             turnpike_error* error) {
   if (state != nullptr) state->value.reset();
   return report(state == nullptr ? null_pointer("state") : Status(), error);
 }
 
-turnpike_code turnpike_state_reset_item(turnpike_state* state, int64_t item,
-                                        turnpike_error* error) {
+turnpike_code turnpike_recurrent_state_reset_item(turnpike_recurrent_state* state, int64_t item,
+                                                  turnpike_error* error) {
   return report(state == nullptr ? null_pointer("state") : state->value.reset(item), error);
 }
 
-turnpike_code turnpike_state_copy_from(turnpike_state* state, const turnpike_state* other,
-                                       turnpike_error* error) {
+turnpike_code turnpike_recurrent_state_copy_from(turnpike_recurrent_state* state,
+                                                 const turnpike_recurrent_state* other,
+                                                 turnpike_error* error) {
   if (state == nullptr) return report(null_pointer("state"), error);
   return report(other == nullptr ? null_pointer("other") : state->value.copy_from(other->value),
                 error);
 }
 
-float* turnpike_state_h(turnpike_state* state, size_t* count) {
+float* turnpike_recurrent_state_h(turnpike_recurrent_state* state, size_t* count) {
   return expose(state == nullptr ? std::span<float>() : state->value.h(), count);
 }
 
-float* turnpike_state_c(turnpike_state* state, size_t* count) {
+float* turnpike_recurrent_state_c(turnpike_recurrent_state* state, size_t* count) {
   return expose(state == nullptr ? std::span<float>() : state->value.c(), count);
 }
 
-void turnpike_state_destroy(turnpike_state* state) { delete state; }
+void turnpike_recurrent_state_destroy(turnpike_recurrent_state* state) { delete state; }

@@ -4,6 +4,15 @@
 using namespace turnpike;
 using namespace turnpike::detail;
 
+namespace {
+
+template <typename Desc, typename T>
+T or_default(const Desc& desc, T value, T standard) {
+  return value == 0 && desc.zero_is_literal == 0 ? standard : value;
+}
+
+}  // namespace
+
 turnpike_code turnpike_reduction_create(const turnpike_reduction_desc* desc,
                                         const turnpike_options* options, turnpike_plan** plan,
                                         turnpike_error* error) {
@@ -60,7 +69,8 @@ turnpike_code turnpike_layer_norm_create(const turnpike_layer_norm_desc* desc,
   return create(plan, options, error, [&](const Options& o) {
     const auto d = read("desc", desc);
     const auto w = read("weights", weights);
-    return LayerNorm::create({d.size, d.epsilon}, {from_c(w.scale), from_c(w.bias)}, o);
+    return LayerNorm::create({d.size, or_default(d, d.epsilon, LayerNormDesc().epsilon)},
+                             {from_c(w.scale), from_c(w.bias)}, o);
   });
 }
 
@@ -157,9 +167,11 @@ turnpike_code turnpike_adam_create(const turnpike_adam_desc* desc, const turnpik
                                    turnpike_plan** plan, turnpike_error* error) {
   return create(plan, options, error, [&](const Options& o) {
     const auto d = read("desc", desc);
-    return Adam::create({d.size, d.beta1, d.beta2, d.epsilon, d.weight_decay,
-                         d.decoupled_weight_decay != 0, d.amsgrad != 0},
-                        o);
+    return Adam::create(
+        {d.size, or_default(d, d.beta1, AdamDesc().beta1), or_default(d, d.beta2, AdamDesc().beta2),
+         or_default(d, d.epsilon, AdamDesc().epsilon), d.weight_decay,
+         d.decoupled_weight_decay != 0, d.amsgrad != 0},
+        o);
   });
 }
 

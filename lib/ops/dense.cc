@@ -33,7 +33,7 @@ void multiply(const DenseData& plan, const float* x, float* y, Index rows) {
       const DenseShape::Args args = {plan.packed.product(x + row * plan.x_stride, plan.x_stride,
                                                          std::min(block, end - row), false),
                                      y + row * plan.y_stride, plan.y_stride};
-      run_by_panel<std::monostate>(executor, plan.packed, plan.kernel, args);
+      run_by_panel(executor, plan.packed, plan.kernel, args);
     }
   };
   // Threads share the longer side, so that each reads only its part of the larger operand.

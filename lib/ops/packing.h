@@ -42,8 +42,7 @@ PackedMatrix pack(std::string_view what, const Matrix& matrix,
 float as_stored(float weight, WeightStorage storage);
 
 // Runs a kernel whose Args start with a Product, with the panels split over the executor.
-// Each task makes a Scope around its part.
-template <typename Scope, typename KernelOfShape, typename Args>
+template <typename KernelOfShape, typename Args>
 TURNPIKE_INLINE void run_by_panel(const Executor& executor, const PackedMatrix& packed,
                                   const KernelOfShape& kernel, const Args& args) {
   const Index tasks = executor.threads > 1 ? task_count(executor, args.product.end_panel,
@@ -51,7 +50,6 @@ TURNPIKE_INLINE void run_by_panel(const Executor& executor, const PackedMatrix& 
                                            : 1;
   if (tasks == 1) return kernel(args);
   split(executor, tasks, args.product.end_panel, [&](Index begin, Index end) {
-    [[maybe_unused]] const Scope scope;
     Args part = args;
     part.product.first_panel = begin;
     part.product.end_panel = end;

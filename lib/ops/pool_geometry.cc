@@ -155,7 +155,7 @@ PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   check_choices(desc, backward);
   PoolGeometry g = {};
   const auto is_unset = [](const PoolAxis& a) {
-    return a.size == 0 && a.kernel <= 1 && a.stride <= 1 && a.dilation <= 1 && a.pad_before == 0 &&
+    return a.size == 0 && a.kernel == 1 && a.stride == 1 && a.dilation == 1 && a.pad_before == 0 &&
            a.pad_after == 0;
   };
   for (g.shape.rank = 3; g.shape.rank > 1 && is_unset(desc.axes[g.shape.rank - 1]);) --g.shape.rank;

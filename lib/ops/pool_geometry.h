@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "contract/pool.h"
 #include "turnpike/pool.h"

@@ -100,7 +100,7 @@ class PassRunner {
                               Index to_stride) {
       const DenseShape::Args args = {pass_.input.product(from, stride, rows, backwards_), to,
                                      to_stride};
-      run_by_panel<FlushSubnormals>(executor_, pass_.input, pass_.input_kernel, args);
+      run_by_panel(executor_, pass_.input, pass_.input_kernel, args);
     };
     if (x.step_stride == items * x.item_stride)
       return multiply(start, x.item_stride, steps * items, sums_, columns_);
@@ -177,7 +177,7 @@ class PassRunner {
           target,
           y,
           y_.item_stride};
-      run_by_panel<FlushSubnormals>(executor_, stage.packed, stage.kernel, args);
+      run_by_panel(executor_, stage.packed, stage.kernel, args);
       source = target + static_cast<int>(Slot::carry) * shape.slot_size;
       if (shape.stage == Stage::gru_gates) sums += shape.matrix.columns();
     }
@@ -221,7 +221,6 @@ void run_layer(StateData& state, Index layer, const Chunk& chunk) {
                           ? independent_tasks(state, plan.passes[first_pass], chunk.steps)
                           : 1;
   split(plan.executor, tasks, plan.directions * batch, [&](Index begin, Index end) {
-    const FlushSubnormals flush;
     const Executor inner = tasks == 1 ? plan.executor : Executor{};
     for (Index d = 0; d < plan.directions; ++d) {
       const Index first_item = std::max<Index>(begin - d * batch, 0);
@@ -289,6 +288,8 @@ Status Recurrent::run(std::span<const float> x, std::span<float> y, RecurrentSta
                      {"lengths[", i, "]: got ", lengths[i], ", expected 0 to ", steps});
       }
     }
+    // A state that decays on silence would otherwise slow some CPUs down many times over.
+    const FloatMode mode(FloatMode::flushing());
     run_stack(s, x.data(), y.data(), steps, lengths);
     return {};
   };

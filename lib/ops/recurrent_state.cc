@@ -100,9 +100,11 @@ Status RecurrentState::copy_from(const RecurrentState& other) noexcept {
   }
   if (this == &other || h().empty()) return {};
   if (other.data_->desc.batch != data_->desc.batch ||
-      other.data_->desc.layout != data_->desc.layout) {
+      other.data_->desc.layout != data_->desc.layout ||
+      other.data_->plan().h_size != data_->plan().h_size) {
     return error(ErrorCode::invalid_argument,
-                 {"state: expected the same batch, ", data_->desc.batch, ", and the same layout"});
+                 {"state: expected the same batch, ", data_->desc.batch, ", the same size of h, ",
+                  data_->plan().h_size, ", and the same layout"});
   }
   std::ranges::copy(other.h(), h().begin());
   std::ranges::copy(other.c(), c().begin());

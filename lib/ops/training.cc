@@ -66,6 +66,7 @@ Status Sgd::run(float learning_rate, std::span<const float> gradient,
   const Index height = items_in(parameters, width);
   const Index count = std::ssize(rows);
   const auto work = [&]() -> Status {
+    if (width == 0) return {};
     if (!all_below(rows, height)) return explain_range("rows", rows, height);
     for (Index i = 0; i < count; ++i)
       descend(kernel, learning_rate, gradient.data() + i * width,

@@ -1,5 +1,4 @@
-// Treats subnormal numbers as zero within a scope, and then gives the thread its mode back.
-// A recurrent state that decays on silence would otherwise slow some CPUs down many times over.
+// Sets a thread's floating-point mode for a scope.
 #pragma once
 
 #include <cstdint>
@@ -10,20 +9,24 @@
 
 namespace turnpike::detail {
 
-class FlushSubnormals {
+class FloatMode {
  public:
-  FlushSubnormals() : saved_(read()) {
-    if ((saved_ & kFlush) != kFlush) write(saved_ | kFlush);
+  using Mode = std::uintptr_t;
+
+  static Mode current() { return read(); }
+  // The current mode, with subnormal numbers treated as zero.
+  static Mode flushing() { return read() | kFlush; }
+
+  explicit FloatMode(Mode mode) : saved_(read()), changes_(mode != saved_) {
+    if (changes_) write(mode);
   }
-  FlushSubnormals(const FlushSubnormals&) = delete;
-  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
-  ~FlushSubnormals() {
-    if ((saved_ & kFlush) != kFlush) write(saved_);
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+  ~FloatMode() {
+    if (changes_) write(saved_);
   }
 
  private:
-  using Mode = std::uintptr_t;
-
 #if defined(__GNUC__) && defined(__x86_64__)
   static constexpr Mode kFlush = 1U << 15 | 1U << 6;  // results, and operands
   static Mode read() {
@@ -58,7 +61,9 @@ class FlushSubnormals {
     _controlfp_s(&mode, 0, 0);
     return mode;
   }
-  static void write(Mode mode) { _controlfp_s(nullptr, static_cast<unsigned>(mode), _MCW_DN); }
+  static void write(Mode mode) {
+    _controlfp_s(nullptr, static_cast<unsigned>(mode), _MCW_DN | _MCW_RC);
+  }
 #else
   static constexpr Mode kFlush = 0;
   static Mode read() { return 0; }
@@ -66,6 +71,7 @@ class FlushSubnormals {
 #endif
 
   Mode saved_;
+  bool changes_;
 };
 
 }  // namespace turnpike::detail

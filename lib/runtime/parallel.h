@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "contract/common.h"
+#include "runtime/float_mode.h"
 #include "turnpike/plan.h"
 
 namespace turnpike::detail {
@@ -22,7 +23,8 @@ inline Index task_count(const Executor& executor, Index pieces, double work) {
   return std::max<Index>(1, static_cast<Index>(most));
 }
 
-// Calls body(begin, end) on `tasks` ranges that together cover 0..pieces.
+// Calls body(begin, end) on `tasks` ranges that together cover 0..pieces. Each runs in the
+// caller's floating-point mode, so that the thread makes no difference.
 template <typename Body>
 TURNPIKE_INLINE void split(const Executor& executor, Index tasks, Index pieces, const Body& body) {
   if (tasks <= 1) return body(0, pieces);
@@ -30,9 +32,11 @@ TURNPIKE_INLINE void split(const Executor& executor, Index tasks, Index pieces, 
     const Body& body;
     Index share;
     Index extra;
-  } job = {body, pieces / tasks, pieces % tasks};
+    FloatMode::Mode mode;
+  } job = {body, pieces / tasks, pieces % tasks, FloatMode::current()};
   const Executor::Task task = [](void* data, std::size_t index) {
     const Job& j = *static_cast<const Job*>(data);
+    const FloatMode mode(j.mode);
     const auto start = [&](Index i) { return i * j.share + std::min(i, j.extra); };
     j.body(start(static_cast<Index>(index)), start(static_cast<Index>(index) + 1));
   };

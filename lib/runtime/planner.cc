@@ -66,6 +66,7 @@ Status DefaultMapKernel::choose(Formula formula, bool f64) noexcept {
 
 }  // namespace detail
 
+Plan::Plan(const detail::NewPlan& made) noexcept : data_(made.data) {}
 std::string_view Plan::describe() const noexcept { return data_->description; }
 Backend Plan::backend() const noexcept { return data_->backend; }
 Isa Plan::isa() const noexcept { return data_->isa; }

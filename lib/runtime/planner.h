@@ -21,6 +21,10 @@ struct PlanData {
   std::vector<std::shared_ptr<const void>> code;  // keeps the generated kernels mapped
 };
 
+struct NewPlan {
+  std::shared_ptr<const PlanData> data;
+};
+
 template <typename Shape>
 struct Kernel {
   KernelFn<Shape> function = nullptr;
@@ -60,7 +64,7 @@ Result<Op> make_plan(const Options& options, const Build& build) noexcept {
     auto data = std::make_shared<Data>();
     Planner planner(options, *data);
     planner.finish(build(planner, *data));
-    return Op(std::move(data));
+    return Op(NewPlan{std::move(data)});
   });
 }
 

@@ -103,11 +103,11 @@ void recurrent(Trial& t) {
     return;
   if (std::ssize(entries) != std::max<Index>(d.layers, 1) * directions)
     return;  // an entry happened to fit both directions
-  const turnpike_state_desc s = {sizeof s, t.size(8), t.size(6), 0};
-  turnpike_state* made = nullptr;
+  const turnpike_recurrent_state_desc s = {sizeof s, given(t.size(8)).value_or(1), t.size(6), 0};
+  turnpike_recurrent_state* made = nullptr;
   if (!t.ok(turnpike_recurrent_make_state(t.plan, &s, &made, &t.error))) return;
-  const std::unique_ptr<turnpike_state, void (*)(turnpike_state*)> state(made,
-                                                                         turnpike_state_destroy);
+  const std::unique_ptr<turnpike_recurrent_state, void (*)(turnpike_recurrent_state*)> state(
+      made, turnpike_recurrent_state_destroy);
 
   const Index wanted_steps = t.up_to(5);
   const Span x = t.buffer({wanted_steps, s.batch, d.input_size});

@@ -84,7 +84,7 @@ void reorder(Trial& t) {
 }
 
 void layer_norm(Trial& t) {
-  const turnpike_layer_norm_desc d = {sizeof d, t.size(100), t.rate() + 0.01f};
+  const turnpike_layer_norm_desc d = {sizeof d, t.size(100), t.rate() + 0.01f, 1};
   const turnpike_layer_norm_weights w = {sizeof w, t.tensor({d.size, t.flag()}),
                                          t.tensor({d.size, t.flag()})};
   if (!t.ok(turnpike_layer_norm_create(&d, &w, &t.options, &t.plan, &t.error))) return;
@@ -114,8 +114,8 @@ void embedding_pool(Trial& t) {
 }
 
 void adam(Trial& t) {
-  const turnpike_adam_desc d = {sizeof d,        t.size(70), t.rate(), t.rate(),
-                                t.rate() + 0.01, t.rate(),   t.flag(), t.flag()};
+  const turnpike_adam_desc d = {sizeof d, t.size(70), t.rate(), t.rate(), t.rate() + 0.01,
+                                t.rate(), t.flag(),   t.flag(), 1};
   if (!t.ok(turnpike_adam_create(&d, &t.options, &t.plan, &t.error))) return;
   const Index step = t.size(9);
   const Span g = t.buffer({d.size});

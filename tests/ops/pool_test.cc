@@ -242,6 +242,7 @@ TEST_CASE("pooling refusals") {
   refused(with_axis({1, 536870912, 1, 1879048192}), kInvalid, "axes[1]: there is no output");
   refused(with_axis({2, 2, 1, 3, 2, 2}), kInvalid, "axes[1]: window 1 touches no input");
   refused(with_axis({4, 2, 0}), kInvalid, "axes[1].stride: got 0, expected at least 1");
+  refused(with_axis({0, -5}), kInvalid, "axes[1].size: got 0");
   refused(with_axis({0, 2}), kInvalid, "axes[1].size: got 0");
   refused(with_axis({4, 2, 1, 1, -1}), kInvalid, "axes[1].pad_before: got -1");
   refused(with_axis({Index{1} << 31}), ErrorCode::limit_exceeded, "axes[1].size");

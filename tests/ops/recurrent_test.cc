@@ -239,6 +239,9 @@ TEST_CASE("a refused run leaves state and output as they were") {
   refused(state.reset(2), ErrorCode::out_of_range, "item: got 2");
   refused(state.copy_from(made(plan.make_state({1, 2}))), ErrorCode::size_mismatch,
           "got 16 values of h");
+  const RecurrentProblem other({Cell::lstm, 3, 16}, random, {});
+  refused(state.copy_from(made(made(other.create()).make_state({2}))), ErrorCode::invalid_argument,
+          "the same size of h, 4");
   same(y, Floats(48, 7));
   same(state.h(), Floats(32, 0.5f));
 }

@@ -10,7 +10,7 @@
 namespace reference {
 
 inline double reduce(const tp::ReductionDesc& desc, std::span<const float> row) {
-  double result = desc.op == tp::ReductionOp::max ? -INFINITY : 0;
+  double result = desc.op == tp::ReductionOp::max ? -HUGE_VAL : 0;
   for (Index i = 0; i < desc.size; i += desc.stride) {
     if (desc.op != tp::ReductionOp::max)
       result += desc.op == tp::ReductionOp::sum ? row[i] : std::abs(row[i]);
@@ -24,7 +24,7 @@ inline Doubles softmax(const tp::SoftmaxDesc& desc, std::span<const float> x) {
   Doubles y(x.size());
   for (Index line = 0; line * desc.size < std::ssize(x); ++line) {
     const auto at = [&](Index i) { return (line / inner * desc.size + i) * inner + line % inner; };
-    double largest = -INFINITY;
+    double largest = -HUGE_VAL;
     double sum = 0;
     for (Index i = 0; i < desc.size; ++i) largest = std::max<double>(largest, x[at(i)]);
     for (Index i = 0; i < desc.size; ++i) sum += y[at(i)] = std::exp(x[at(i)] - largest);

@@ -1,3 +1,5 @@
+#include <cfenv>
+
 #include "support/check.h"
 #include "support/every_op.h"
 #include "support/executor.h"
@@ -26,6 +28,25 @@ TEST_CASE("large ops use the executor, and give the same bits for any thread cou
       }
     }
   }
+}
+
+TEST_CASE("tasks run in the caller's floating-point mode") {
+  // Each task runs in the default mode, as on a pool's thread.
+  const auto parallel_for = [](void*, std::size_t count, tp::Executor::Task task, void* data) {
+    std::fesetround(FE_TONEAREST);
+    for (std::size_t i = 0; i < count; ++i) task(data, i);
+    std::fesetround(FE_DOWNWARD);
+  };
+  const OpUnderTest dense = every_op(true)[0];
+  std::vector<Floats> results;
+  for (const std::size_t threads : {1, 2}) {
+    ok(dense.create({.executor = {parallel_for, nullptr, threads}}));
+    std::fesetround(FE_DOWNWARD);
+    dense.run();
+    std::fesetround(FE_TONEAREST);
+    results.push_back(*dense.output);
+  }
+  same(results[1], results[0]);
 }
 
 TEST_CASE("small ops stay on the calling thread") {

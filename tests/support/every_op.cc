@@ -22,7 +22,7 @@ class Catalogue {
     const auto output = std::make_shared<Floats>(outputs);
     const auto create = [=](const tp::Options& options) {
       auto result = make(options);
-      if (result) plan->emplace(*std::move(result));
+      if (result) plan->emplace(std::move(*result));
       return result.error();
     };
     ops.push_back({name, create,
@@ -93,7 +93,7 @@ void add_threaded_ops(Catalogue& c, Index scale) {
                            tp::DenseDesc{100, n, {tp::ActivationKind::elu}},
                            tp::DenseWeights{.matrix = In(weights).first(100 * n)});
   }
-  c.add_recurrent("small lstm", {tp::Cell::lstm, 2, 20}, 3, 10 * scale);
+  c.add_recurrent("small lstm", {tp::Cell::lstm, 2, 20}, 3, 20 * scale);
   c.add_recurrent("lstm",
                   {.cell = tp::Cell::lstm,
                    .input_size = 9,

@@ -24,7 +24,8 @@ struct LstmCellDesc {
 };
 
 struct LstmCellWeights {
-  std::span<const float> peepholes = {};  // [3, hidden] in the order i, f, o; or empty
+  // [3, hidden] in the order i, f, o whatever the gate order (ONNX saves i, o, f); or empty.
+  std::span<const float> peepholes = {};
 };
 
 class TURNPIKE_API LstmCell : public Plan {

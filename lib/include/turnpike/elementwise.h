@@ -29,7 +29,7 @@ enum class ElementwiseOp {
 };
 
 struct ElementwiseDesc {
-  ElementwiseOp op = ElementwiseOp::identity;
+  ElementwiseOp op = ElementwiseOp::add;
   std::int64_t size = 0;
   DataType type = DataType::f32;
 };

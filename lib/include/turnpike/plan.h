@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <utility>
 
 #include "turnpike/status.h"
 
@@ -46,17 +45,18 @@ TURNPIKE_API const char* version() noexcept;
 
 namespace detail {
 struct PlanData;
-}
+struct NewPlan;
+}  // namespace detail
 
 // The base of every op. A plan is immutable, cheap to copy, and usable from many threads at once.
 // Its `run` checks the buffers, writes nothing if it refuses, and never allocates or locks.
 class TURNPIKE_API Plan {
  public:
   // For the library's use: plans come from each op's `create`.
-  explicit Plan(std::shared_ptr<const detail::PlanData> data) noexcept : data_(std::move(data)) {}
+  explicit Plan(const detail::NewPlan& made) noexcept;
   // There is no move, so that a plan is never empty.
   Plan(const Plan&) = default;
-  Plan& operator=(const Plan&) = default;
+
   ~Plan() = default;
 
   // For people, as in "lstm 128->128: jit, avx512". Null-terminated; lives as long as the plan.
@@ -66,6 +66,9 @@ class TURNPIKE_API Plan {
   [[nodiscard]] Isa isa() const noexcept;
 
  protected:
+  // Only a plan of the same op can be assigned.
+  Plan& operator=(const Plan&) = default;
+
   std::shared_ptr<const detail::PlanData> data_;
 };
 

@@ -18,7 +18,7 @@ enum class ErrorCode {
   out_of_range,      // an index or a length in the data is out of range
   limit_exceeded,    // a size is past a stated limit
   out_of_memory,
-  unsupported,  // the forced backend cannot serve this plan
+  unsupported,  // the forced backend, or this release, cannot serve the plan
 };
 
 // Success, or a code and a message. It holds the message itself, so it never allocates.

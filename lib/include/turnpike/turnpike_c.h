@@ -34,7 +34,7 @@ enum {
   TURNPIKE_UNSUPPORTED
 };
 
-typedef struct {
+typedef struct turnpike_error {
   turnpike_code code;
   char message[252];
 } turnpike_error;
@@ -54,7 +54,7 @@ enum {
   TURNPIKE_ISA_NEON
 };
 
-typedef struct {
+typedef struct turnpike_options {
   size_t struct_size;
   int32_t backend;
   int32_t max_isa;
@@ -65,8 +65,8 @@ typedef struct {
 } turnpike_options;
 
 TURNPIKE_API const char* turnpike_version(void);
-TURNPIKE_API int32_t turnpike_has_isa(int32_t isa);
-TURNPIKE_API int32_t turnpike_has_backend(int32_t backend);
+TURNPIKE_API int32_t turnpike_isa_is_available(int32_t isa);
+TURNPIKE_API int32_t turnpike_backend_is_available(int32_t backend);
 
 /* For a null plan these do nothing, or give "" or 0. */
 TURNPIKE_API void turnpike_plan_destroy(turnpike_plan* plan);
@@ -74,7 +74,7 @@ TURNPIKE_API const char* turnpike_plan_describe(const turnpike_plan* plan);
 TURNPIKE_API int32_t turnpike_plan_backend(const turnpike_plan* plan);
 TURNPIKE_API int32_t turnpike_plan_isa(const turnpike_plan* plan);
 
-typedef struct {
+typedef struct turnpike_jit_counters {
   size_t struct_size;
   uint64_t hits;
   uint64_t misses;
@@ -92,7 +92,7 @@ TURNPIKE_API void turnpike_set_jit_limits(size_t cached_kernels, size_t live_ker
 
 /* ---- Choices that several ops share ---- */
 
-typedef struct {
+typedef struct turnpike_tensor {
   const float* data;
   size_t count;
 } turnpike_tensor;
@@ -113,14 +113,14 @@ enum {
   TURNPIKE_ACTIVATION_SCALED_TANH
 };
 
-typedef struct {
+typedef struct turnpike_activation {
   int32_t kind;
   int32_t parameters; /* how many are given: 0, 1 for alpha, or 2 for both */
   float alpha;
   float beta;
 } turnpike_activation;
 
-typedef struct {
+typedef struct turnpike_cell_activations {
   turnpike_activation gate;
   turnpike_activation candidate;
   turnpike_activation output;
@@ -154,7 +154,7 @@ enum {
   TURNPIKE_OP_TANH
 };
 
-typedef struct {
+typedef struct turnpike_elementwise_desc {
   size_t struct_size;
   int32_t op;
   int32_t type;
@@ -190,7 +190,7 @@ TURNPIKE_API turnpike_code turnpike_elementwise_run_scalar_f64(const turnpike_pl
                                                                double* out, size_t out_count,
                                                                turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_broadcast_rows_desc {
   size_t struct_size;
   int64_t width;
   int32_t type;
@@ -212,7 +212,7 @@ TURNPIKE_API turnpike_code turnpike_broadcast_rows_run_f64(const turnpike_plan* 
 
 enum { TURNPIKE_ORDER_OUTPUT_MAJOR, TURNPIKE_ORDER_INPUT_MAJOR };
 
-typedef struct {
+typedef struct turnpike_dense_desc {
   size_t struct_size;
   int64_t input_size;
   int64_t output_size;
@@ -223,7 +223,7 @@ typedef struct {
   int32_t storage;
 } turnpike_dense_desc;
 
-typedef struct {
+typedef struct turnpike_dense_weights {
   size_t struct_size;
   int32_t order;
   turnpike_tensor matrix;
@@ -242,14 +242,14 @@ TURNPIKE_API turnpike_code turnpike_dense_run(const turnpike_plan* plan, const f
 
 enum { TURNPIKE_GATES_GIFO, TURNPIKE_GATES_IFGO, TURNPIKE_GATES_IOFG };
 
-typedef struct {
+typedef struct turnpike_lstm_cell_desc {
   size_t struct_size;
   int64_t hidden_size;
   int32_t gate_order;
   turnpike_cell_activations activations;
 } turnpike_lstm_cell_desc;
 
-typedef struct {
+typedef struct turnpike_lstm_cell_weights {
   size_t struct_size;
   turnpike_tensor peepholes;
 } turnpike_lstm_cell_weights;
@@ -267,7 +267,7 @@ TURNPIKE_API turnpike_code turnpike_lstm_cell_run_first(const turnpike_plan* pla
                                                         float* c, size_t c_count, float* h,
                                                         size_t h_count, turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_gru_cell_desc {
   size_t struct_size;
   int64_t hidden_size;
   turnpike_cell_activations activations;
@@ -301,7 +301,7 @@ enum { TURNPIKE_RESET_BY_FORMAT, TURNPIKE_RESET_BEFORE, TURNPIKE_RESET_AFTER };
 enum { TURNPIKE_FORMAT_PYTORCH, TURNPIKE_FORMAT_ONNX, TURNPIKE_FORMAT_KERAS };
 enum { TURNPIKE_STATE_LAYER_MAJOR, TURNPIKE_STATE_BATCH_MAJOR };
 
-typedef struct {
+typedef struct turnpike_recurrent_desc {
   size_t struct_size;
   int32_t cell;
   int32_t direction;
@@ -321,7 +321,7 @@ typedef struct {
   turnpike_cell_activations reverse_activations;
 } turnpike_recurrent_desc;
 
-typedef struct {
+typedef struct turnpike_recurrent_weights {
   size_t struct_size;
   int32_t format;
   turnpike_tensor input;
@@ -340,34 +340,36 @@ TURNPIKE_API turnpike_code turnpike_recurrent_create(const turnpike_recurrent_de
                                                      const turnpike_options* options,
                                                      turnpike_plan** plan, turnpike_error* error);
 
-typedef struct turnpike_state turnpike_state;
+typedef struct turnpike_recurrent_state turnpike_recurrent_state;
 
-typedef struct {
+typedef struct turnpike_recurrent_state_desc {
   size_t struct_size;
-  int64_t batch;
+  int64_t batch; /* 0 means 1 */
   int64_t max_steps;
   int32_t layout;
-} turnpike_state_desc;
+} turnpike_recurrent_state_desc;
 
 TURNPIKE_API turnpike_code turnpike_recurrent_make_state(const turnpike_plan* plan,
-                                                         const turnpike_state_desc* desc,
-                                                         turnpike_state** state,
+                                                         const turnpike_recurrent_state_desc* desc,
+                                                         turnpike_recurrent_state** state,
                                                          turnpike_error* error);
 TURNPIKE_API turnpike_code turnpike_recurrent_run(const turnpike_plan* plan, const float* x,
                                                   size_t x_count, float* y, size_t y_count,
-                                                  turnpike_state* state, const int32_t* lengths,
-                                                  size_t lengths_count, turnpike_error* error);
-TURNPIKE_API turnpike_code turnpike_state_reset(turnpike_state* state, turnpike_error* error);
-TURNPIKE_API turnpike_code turnpike_state_reset_item(turnpike_state* state, int64_t item,
-                                                     turnpike_error* error);
-TURNPIKE_API turnpike_code turnpike_state_copy_from(turnpike_state* state,
-                                                    const turnpike_state* other,
-                                                    turnpike_error* error);
+                                                  turnpike_recurrent_state* state,
+                                                  const int32_t* lengths, size_t lengths_count,
+                                                  turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_reset(turnpike_recurrent_state* state,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_reset_item(turnpike_recurrent_state* state,
+                                                               int64_t item, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_copy_from(turnpike_recurrent_state* state,
+                                                              const turnpike_recurrent_state* other,
+                                                              turnpike_error* error);
 /* The live values, to read or to set. Their number goes to `count` unless that is null. A null
  * state has none. */
-TURNPIKE_API float* turnpike_state_h(turnpike_state* state, size_t* count);
-TURNPIKE_API float* turnpike_state_c(turnpike_state* state, size_t* count);
-TURNPIKE_API void turnpike_state_destroy(turnpike_state* state);
+TURNPIKE_API float* turnpike_recurrent_state_h(turnpike_recurrent_state* state, size_t* count);
+TURNPIKE_API float* turnpike_recurrent_state_c(turnpike_recurrent_state* state, size_t* count);
+TURNPIKE_API void turnpike_recurrent_state_destroy(turnpike_recurrent_state* state);
 
 /* ---- Pooling ---- */
 
@@ -381,7 +383,7 @@ enum {
   TURNPIKE_INDICES_TENSOR_COLUMN_MAJOR
 };
 
-typedef struct {
+typedef struct turnpike_pool_axis {
   int64_t size;
   int64_t kernel; /* in this and the next two, 0 means 1 */
   int64_t stride;
@@ -390,7 +392,7 @@ typedef struct {
   int64_t pad_after;
 } turnpike_pool_axis;
 
-typedef struct {
+typedef struct turnpike_pool_desc {
   size_t struct_size;
   int32_t kind;
   int32_t layout;
@@ -404,7 +406,7 @@ typedef struct {
   int32_t indices;
 } turnpike_pool_desc;
 
-typedef struct {
+typedef struct turnpike_pool_shape {
   size_t struct_size;
   size_t rank;
   int64_t output[3];
@@ -434,7 +436,7 @@ TURNPIKE_API turnpike_code turnpike_pool_backward_run(const turnpike_plan* plan,
                                                       size_t indices_count, float* dx,
                                                       size_t dx_count, turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_reorder_desc {
   size_t struct_size;
   int32_t from;
   int32_t to;
@@ -453,7 +455,7 @@ TURNPIKE_API turnpike_code turnpike_reorder_run(const turnpike_plan* plan, const
 
 enum { TURNPIKE_REDUCE_SUM, TURNPIKE_REDUCE_MAX, TURNPIKE_REDUCE_ABS_SUM };
 
-typedef struct {
+typedef struct turnpike_reduction_desc {
   size_t struct_size;
   int32_t op;
   int64_t size;
@@ -467,7 +469,7 @@ TURNPIKE_API turnpike_code turnpike_reduction_run(const turnpike_plan* plan, con
                                                   size_t x_count, float* out, size_t out_count,
                                                   turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_strided_scale_desc {
   size_t struct_size;
   int64_t size;
   int64_t stride; /* 0 means 1 */
@@ -481,7 +483,7 @@ TURNPIKE_API turnpike_code turnpike_strided_scale_run(const turnpike_plan* plan,
                                                       const float* x, size_t x_count, float* out,
                                                       size_t out_count, turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_softmax_desc {
   size_t struct_size;
   int64_t size;
   int64_t inner_size; /* 0 means 1 */
@@ -494,13 +496,14 @@ TURNPIKE_API turnpike_code turnpike_softmax_run(const turnpike_plan* plan, const
                                                 size_t x_count, float* y, size_t y_count,
                                                 turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_layer_norm_desc {
   size_t struct_size;
   int64_t size;
-  float epsilon; /* as given, even 0: the usual value is 1e-5 */
+  float epsilon;           /* 0 means 1e-5 */
+  int32_t zero_is_literal; /* set it for an epsilon of 0 */
 } turnpike_layer_norm_desc;
 
-typedef struct {
+typedef struct turnpike_layer_norm_weights {
   size_t struct_size;
   turnpike_tensor scale;
   turnpike_tensor bias;
@@ -517,7 +520,7 @@ TURNPIKE_API turnpike_code turnpike_layer_norm_run(const turnpike_plan* plan, co
                                                    size_t inverse_deviation_count,
                                                    turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_channel_scale_desc {
   size_t struct_size;
   int32_t layout;
   int64_t channels;
@@ -535,7 +538,7 @@ TURNPIKE_API turnpike_code turnpike_channel_scale_run(const turnpike_plan* plan,
 
 enum { TURNPIKE_SEQUENCE_POOL_SUM, TURNPIKE_SEQUENCE_POOL_AVERAGE, TURNPIKE_SEQUENCE_POOL_SQRT };
 
-typedef struct {
+typedef struct turnpike_sequence_pool_desc {
   size_t struct_size;
   int32_t kind;
   int64_t width;
@@ -549,7 +552,7 @@ TURNPIKE_API turnpike_code turnpike_sequence_pool_run(const turnpike_plan* plan,
                                                       size_t x_count, float* out, size_t out_count,
                                                       turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_embedding_pool_desc {
   size_t struct_size;
   int64_t width;
   int64_t index_columns; /* 0 means 1 */
@@ -567,7 +570,7 @@ TURNPIKE_API turnpike_code turnpike_embedding_pool_run(const turnpike_plan* plan
 
 /* ---- Training steps and CRF decoding ---- */
 
-typedef struct {
+typedef struct turnpike_sgd_desc {
   size_t struct_size;
   int64_t width;
 } turnpike_sgd_desc;
@@ -585,15 +588,16 @@ TURNPIKE_API turnpike_code turnpike_sgd_run_rows(const turnpike_plan* plan, floa
                                                  float* parameters, size_t parameters_count,
                                                  turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_adam_desc {
   size_t struct_size;
   int64_t size;
-  double beta1; /* these three as given, even 0: the usual values are 0.9, 0.999 and 1e-8 */
+  double beta1; /* in these three, 0 means 0.9, 0.999 and 1e-8 */
   double beta2;
   double epsilon;
   double weight_decay;
   int32_t decoupled_weight_decay;
   int32_t amsgrad;
+  int32_t zero_is_literal; /* set it to give those three exactly */
 } turnpike_adam_desc;
 
 TURNPIKE_API turnpike_code turnpike_adam_create(const turnpike_adam_desc* desc,
@@ -607,12 +611,12 @@ TURNPIKE_API turnpike_code turnpike_adam_run(const turnpike_plan* plan, float le
                                              float* max_second, size_t max_second_count,
                                              turnpike_error* error);
 
-typedef struct {
+typedef struct turnpike_crf_decoder_desc {
   size_t struct_size;
   int64_t tags;
 } turnpike_crf_decoder_desc;
 
-typedef struct {
+typedef struct turnpike_crf_decoder_weights {
   size_t struct_size;
   turnpike_tensor transitions;
   turnpike_tensor start;
