@@ -97,7 +97,7 @@ struct Chunk {
 
 // Marks a lambda that is part of a kernel's inner loop.
 #ifndef TURNPIKE_LAMBDA
-#if HWY_COMPILER_MSVC
+#if HWY_COMPILER_MSVC || defined(TURNPIKE_NO_FORCED_INLINE)
 #define TURNPIKE_LAMBDA HWY_ATTR
 #else
 #define TURNPIKE_LAMBDA HWY_ATTR __attribute__((always_inline))

@@ -44,7 +44,14 @@ lib_args += cpp.get_supported_arguments('-fexceptions', '-fno-fast-math', '-ffp-
 if get_option('default_library') != 'static'
   lib_args += '-DTURNPIKE_BUILDING_SHARED'
 endif
-lib_options = ['cpp_std=c++20', 'cpp_eh=default', 'optimization=2', 'unity=off']
+lib_options = ['cpp_std=c++20', 'cpp_eh=default', 'unity=off']
+if get_option('b_sanitize') in ['none', '']
+  lib_options += 'optimization=2'
+else
+  # With a check on every access, fully inlined kernels take ten times as long to compile.
+  lib_options += 'optimization=1'
+  lib_args += ['-DTURNPIKE_NO_FORCED_INLINE'] + cpp.get_supported_arguments('-fno-inline-functions')
+endif
 
 # The standard library's templates have default visibility of their own.
 export_list = meson.current_source_dir() / 'exports.map'
