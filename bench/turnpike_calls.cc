@@ -74,7 +74,7 @@ class Maker {
     test::with_index_type(p_.pool_shape.index_bytes, [&]<typename Code>(Code) {
       std::vector<float> y(in(1).size());
       std::vector<Code> indices(y.size());
-      made(tp::Pool::create(p_.pool, options_)).run(in(0), y, indices);
+      made(tp::Pool::create(p_.pool)).run(in(0), y, indices);
       call = bound_call(backward, in(1), indices, p_.out);
     });
     return call;

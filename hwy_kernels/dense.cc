@@ -122,7 +122,7 @@ void dense(const DenseShape& shape, const DenseShape::Args& args) {
                   store_tile(shape, args, tile, sums,
                              [&](Vec sum, auto chunk, const float* y) TURNPIKE_LAMBDA {
                                if constexpr (kPlain) return sum;
-                               sum = activate<Accuracy::relative>(shape.activation, sum);
+                               sum = activate(shape.activation, sum);
                                return shape.accumulate ? sum + chunk.load(y) : sum;
                              });
                 });

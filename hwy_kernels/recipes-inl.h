@@ -20,6 +20,10 @@ HWY_INLINE V mul_add(V a, V b, V c) {
   return hn::MulAdd(a, b, c);
 }
 template <typename V>
+HWY_INLINE V mul_sub(V a, V b, V c) {
+  return hn::MulSub(a, b, c);
+}
+template <typename V>
 HWY_INLINE auto less(V a, V b) {
   return hn::Lt(a, b);
 }
@@ -127,12 +131,12 @@ HWY_INLINE Vec maximum_over(Index n, const Term& term) {
 
 // The rare activations stay out of line, to keep the library small.
 inline HWY_NOINLINE void activate_in_place(const Function& f, float* x) {
-  hn::Store(activate<Accuracy::absolute>(f, hn::Load(kD, x)), kD, x);
+  hn::Store(activate(f, hn::Load(kD, x)), kD, x);
 }
 
 HWY_INLINE Vec apply(const Function& f, Vec x) {
-  if (f.kind == ActivationKind::sigmoid) return sigmoid<Accuracy::absolute>(x);
-  if (f.kind == ActivationKind::tanh) return tanh(x);
+  if (f.kind == ActivationKind::sigmoid) return gate_sigmoid(x);
+  if (f.kind == ActivationKind::tanh) return gate_tanh(x);
   HWY_ALIGN float lanes[kLanes];
   hn::Store(x, kD, lanes);
   activate_in_place(f, lanes);

@@ -15,8 +15,7 @@ void emit(Emitter& e, const DenseShape& shape) {
     e.add_floats(y, tile.row, offsetof(Args, y_stride));
     for (int v = 0; v < tile.vectors; ++v) {
       const Index count = tile.has_last_vector && v + 1 == tile.vectors ? last_count : lanes;
-      Vec value =
-          activate<Accuracy::relative>(shape.activation, e.load(at(tile.sums, v * lanes), lanes));
+      Vec value = activate(shape.activation, e.load(at(tile.sums, v * lanes), lanes));
       if (shape.accumulate) value = std::move(value) + e.load(at(y, v * lanes), count);
       e.store(at(y, v * lanes), std::move(value), count);
     }

@@ -63,8 +63,21 @@ class Gp : public Xbyak::Reg64 {
   Emitter& emitter_;
 };
 
-enum class Op { add, sub, mul, div, min, max, bit_and, and_not, bit_or, bit_xor, add_int };
-enum class UnaryOp { sqrt, floor, shift_to_exponent };
+enum class Op {
+  add,
+  sub,
+  mul,
+  div,
+  min,
+  max,
+  bit_and,
+  and_not,
+  bit_or,
+  bit_xor,
+  add_int,
+  times_power_of_two
+};
+enum class UnaryOp { sqrt, floor, round, shift_to_exponent, fraction };
 enum class Compare {
   less,
   less_or_equal,
@@ -94,6 +107,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   }
   [[nodiscard]] int registers() const { return isa_ == Isa::avx512 ? 32 : 16; }
   [[nodiscard]] bool has_fma() const { return isa_ != Isa::sse4; }
+  // Op::times_power_of_two, and UnaryOp::fraction: what rounding to the nearest integer leaves.
+  [[nodiscard]] bool has_exponent_ops() const { return isa_ == Isa::avx512; }
   [[nodiscard]] int lanes() const { return lanes_; }
   // Operations from here on use the narrowest register that holds `count` floats.
   void fit_lanes(Index count);
@@ -149,8 +164,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
 
   Vec binary(Op op, Vec a, Vec b);
   Vec unary(UnaryOp op, Vec a);
-  Vec mul_add(Vec a, Vec b, Vec c);
-  Vec maximum(Vec a, Vec b);  // NaN if either is
+  Vec mul_add(Vec a, Vec b, Vec c, Op then = Op::add);  // or Op::sub
+  Vec maximum(Vec a, Vec b);                            // NaN if either is
   Vec compare(Compare how, Vec a, Vec b);
   Vec select(Vec mask, Vec yes, Vec no);
   // Moves lanes down by `distance`, half of a power of two, for horizontal reductions.

@@ -8,7 +8,8 @@ namespace {
 
 // Operand order decides only which NaN comes out, except in min and max.
 bool commutes(Op op) {
-  return op != Op::sub && op != Op::div && op != Op::min && op != Op::max && op != Op::and_not;
+  return op != Op::sub && op != Op::div && op != Op::min && op != Op::max && op != Op::and_not &&
+         op != Op::times_power_of_two;
 }
 
 std::uint8_t predicate(Compare how) {
@@ -83,6 +84,7 @@ Vec Emitter::binary(Op op, Vec a, Vec b) {
       case Op::bit_or: return sse ? orps(d, y) : vorps(d, x, y);
       case Op::bit_xor: return sse ? xorps(d, y) : vxorps(d, x, y);
       case Op::add_int: return sse ? paddd(d, y) : vpaddd(d, x, y);
+      case Op::times_power_of_two: return vscalefps(d, x, y);
     }
   });
   a = b = {};
@@ -91,6 +93,7 @@ Vec Emitter::binary(Op op, Vec a, Vec b) {
 }
 
 Vec Emitter::unary(UnaryOp op, Vec a) {
+  constexpr std::uint8_t kNearestAndQuiet = 8;
   constexpr std::uint8_t kDownAndQuiet = 9;
   constexpr std::uint8_t kMantissaBits = 23;
   const bool sse = isa_ == Isa::sse4;
@@ -98,35 +101,45 @@ Vec Emitter::unary(UnaryOp op, Vec a) {
   Vec result = destination(a);
   const Xbyak::Xmm d = reg(result);
   const Xbyak::Xmm x = reg(a);
+  const std::uint8_t rounding = op == UnaryOp::floor ? kDownAndQuiet : kNearestAndQuiet;
   if (op == UnaryOp::sqrt) {
     sse ? sqrtps(d, x) : vsqrtps(d, x);
   } else if (op == UnaryOp::shift_to_exponent) {
     sse ? pslld(d, kMantissaBits) : vpslld(d, x, kMantissaBits);
+  } else if (op == UnaryOp::fraction) {
+    vreduceps(d, x, rounding);
   } else if (isa_ == Isa::avx512) {
-    vrndscaleps(d, x, kDownAndQuiet);
+    vrndscaleps(d, x, rounding);
   } else {
-    sse ? roundps(d, x, kDownAndQuiet) : vroundps(d, x, kDownAndQuiet);
+    sse ? roundps(d, x, rounding) : vroundps(d, x, rounding);
   }
   return result;
 }
 
-Vec Emitter::mul_add(Vec a, Vec b, Vec c) {
+Vec Emitter::mul_add(Vec a, Vec b, Vec c, Op then) {
+  const bool adds = then == Op::add;
   if (!has_fma()) {
     Vec product = binary(Op::mul, std::move(a), std::move(b));
-    return binary(Op::add, std::move(c), std::move(product));
+    return adds ? binary(then, std::move(c), std::move(product))
+                : binary(then, std::move(product), std::move(c));
   }
   if (a.index_ == Vec::kInMemory || (!is_sole(a) && is_sole(b))) std::swap(a, b);
   a = in_register(std::move(a));
   Vec result;
   if (is_sole(c) || !is_sole(a) || (b.index_ == Vec::kInMemory && c.index_ == Vec::kInMemory)) {
     result = own(std::move(c));
-    with_operand(b, [&](const Xbyak::Operand& y) { vfmadd231ps(reg(result), reg(a), y); });
+    with_operand(b, [&](const Xbyak::Operand& y) {
+      adds ? vfmadd231ps(reg(result), reg(a), y) : vfmsub231ps(reg(result), reg(a), y);
+    });
   } else if (b.index_ == Vec::kInMemory) {
     result = std::move(a);
-    vfmadd132ps(reg(result), reg(c), ptr[b.address_]);
+    adds ? vfmadd132ps(reg(result), reg(c), ptr[b.address_])
+         : vfmsub132ps(reg(result), reg(c), ptr[b.address_]);
   } else {
     result = std::move(a);
-    with_operand(c, [&](const Xbyak::Operand& z) { vfmadd213ps(reg(result), reg(b), z); });
+    with_operand(c, [&](const Xbyak::Operand& z) {
+      adds ? vfmadd213ps(reg(result), reg(b), z) : vfmsub213ps(reg(result), reg(b), z);
+    });
   }
   a = b = c = {};
   run_filler();

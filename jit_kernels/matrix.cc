@@ -171,8 +171,9 @@ class ProductGenerator {
       multiply_step(sums, rows, vectors, input, weight);
       if (rows > 2) e_.prefetch_to_l2(prefetch + displacement(k * kCacheLine));
     };
-    // About 32 products to a round make the loop's own instructions negligible.
-    e_.repeat(matrix_.depth, ceil_div(32, std::ssize(sums)), step, [&](Index k) {
+    // About 16 products to a round make the loop's own instructions negligible. With 32, each
+    // load strides too far for Zen 5's prefetcher, and a single row takes half as long again.
+    e_.repeat(matrix_.depth, ceil_div(16, std::ssize(sums)), step, [&](Index k) {
       e_.add_bytes(weights, k * panel_vectors * vector_bytes);
       e_.add_bytes(x, k * kFloatBytes);
       if (rows > 3) e_.add_bytes(x3, k * kFloatBytes);

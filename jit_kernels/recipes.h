@@ -53,6 +53,10 @@ inline Vec mul_add(Vec a, Vec b, Vec c) {
   Emitter& e = a.emitter();
   return e.mul_add(std::move(a), std::move(b), std::move(c));
 }
+inline Vec mul_sub(Vec a, Vec b, Vec c) {
+  Emitter& e = a.emitter();
+  return e.mul_add(std::move(a), std::move(b), std::move(c), Op::sub);
+}
 inline Vec maximum(Vec a, Vec b) {
   Emitter& e = a.emitter();
   return e.maximum(std::move(a), std::move(b));
@@ -77,7 +81,22 @@ inline Vec but_not(Vec a, Vec b) { return binary(Op::and_not, b, a); }
 #include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
 
-inline Vec apply(const Function& f, Vec x) { return activate<Accuracy::absolute>(f, std::move(x)); }
+inline Vec split_power_of_two(Vec& x, float factor, float highest) {
+  Emitter& e = x.emitter();
+  if (!e.has_exponent_ops()) return split_power_of_two<Vec>(x, factor, highest);
+  // These take any input, infinities too, so the fraction waits for no clamp.
+  Vec n = std::move(x) * e.constant(factor);
+  x = e.unary(UnaryOp::fraction, n);
+  n = e.unary(UnaryOp::round, std::move(n));
+  if (highest < 128) n = e.binary(Op::min, std::move(n), e.constant(highest));
+  return e.binary(Op::times_power_of_two, e.constant(1), std::move(n));
+}
+
+inline Vec apply(const Function& f, Vec x) {
+  if (f.kind == ActivationKind::sigmoid) return gate_sigmoid(std::move(x));
+  if (f.kind == ActivationKind::tanh) return gate_tanh(std::move(x));
+  return activate(f, std::move(x));
+}
 
 #include "contract/cell-inl.h"
 #include "contract/formulas-inl.h"

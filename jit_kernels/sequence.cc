@@ -1,7 +1,9 @@
 // The whole time loop of a small recurrent layer, unrolled over its units.
 //
 // A block's gates are a chain of about 100 cycles of latency with little work in it. The products
-// of the next block need only the old h, so they are woven into that chain.
+// of the next block need only the old h, so they run in the shadow of that chain.
+#include <bit>
+
 #include "jit_kernels/generators.h"
 #include "jit_kernels/recipes.h"
 
@@ -9,6 +11,8 @@ namespace turnpike::detail::jit_kernels {
 namespace {
 
 using Args = SequenceShape::Args;
+
+constexpr Index kLastRows = 16;
 
 // Emits the sums of one block of units, a row of weights at a time.
 class BlockSums {
@@ -24,28 +28,35 @@ class BlockSums {
       : e_(e),
         shape_(shape),
         pointers_(pointers),
+        first_unit_(first_unit),
         gates_(gate_count(shape.stage)),
         lanes_(shape.block_lanes(first_unit)),
-        offset_(shape.block_offset(first_unit)),
+        fold_(gates_ == 4 && first_unit > 0 ? shape.lanes / lanes_ : 1),
         split_(split),
         chains_(static_cast<std::size_t>(split) * gates_) {
-    e_.fit_lanes(lanes_);
-    for (int g = 0; g < gates_; ++g) {
-      const Address sums = at(pointers.x, first_unit * gates_ + Index{g} * shape.lanes);
-      chains_[g] =
-          e_.own(shape.inputs == 0 ? e_.aligned(sums) : weight(SequenceShape::kInputBiasRow, g));
+    e_.fit_lanes(Index{lanes_} * fold_);
+    for (int g = 0; g < gates_; g += fold_) {
+      if (shape.inputs != 0) chains_[g] = e_.own(weight(SequenceShape::kInputBiasRow, g));
+      if (shape.inputs == 0 && fold_ == 1) chains_[g] = e_.own(given_sum(g));
     }
   }
 
   [[nodiscard]] Index rows_left() const { return shape_.inputs + shape_.units - row_; }
 
-  void emit_row() {
-    e_.fit_lanes(lanes_);
+  // The input or the unit of h that the next row is multiplied by.
+  Vec next_factor() {
+    e_.fit_lanes(Index{lanes_} * fold_);
+    const Index k = row_ - shape_.inputs;
+    return e_.broadcast(k < 0 ? at(pointers_.x, row_) : at(pointers_.h, k));
+  }
+
+  void emit_row() { emit_row(next_factor()); }
+  void emit_row(const Vec& factor) {
+    e_.fit_lanes(Index{lanes_} * fold_);
     const Index k = row_ - shape_.inputs;
     if (k == 0) set_candidate_input_apart();
-    const Vec value = e_.broadcast(k < 0 ? at(pointers_.x, row_) : at(pointers_.h, k));
-    for (int g = 0; g < gates_; ++g) {
-      add_product(chains_[(k < 0 ? 0 : k % split_) * gates_ + g], value,
+    for (int g = 0; g < gates_; g += fold_) {
+      add_product(chains_[(k < 0 ? 0 : k % split_) * gates_ + g], factor,
                   SequenceShape::kInputRow + row_, g);
     }
     ++row_;
@@ -61,17 +72,25 @@ class BlockSums {
 
   void finish() {
     while (rows_left() > 0) emit_row();
-    e_.fit_lanes(lanes_);
+    e_.fit_lanes(Index{lanes_} * fold_);
     for (int half = split_ / 2 * gates_; half >= gates_; half /= 2) {
       for (int i = 0; i < half; ++i) {
         if (!chains_[half + i].empty())
           chains_[i] = std::move(chains_[i]) + std::move(chains_[half + i]);
       }
     }
+    for (int half = fold_ / 2; half >= 1; half /= 2) {
+      for (int g = 0; g < gates_; g += 2 * half)
+        chains_[g + half] = e_.upper_lanes(chains_[g], half * lanes_);
+    }
+    e_.fit_lanes(lanes_);
+    for (int g = 0; shape_.inputs == 0 && fold_ > 1 && g < gates_; ++g)
+      chains_[g] = std::move(chains_[g]) + given_sum(g);
   }
 
   Vec weight(Index row, int gate) {
-    return e_.aligned(at(pointers_.weights, offset_ + (row * gates_ + gate) * lanes_));
+    return e_.aligned(
+        at(pointers_.weights, shape_.block_offset(first_unit_) + (row * gates_ + gate) * lanes_));
   }
   // A recipe reads each of these once, which frees its register.
   Vec take_sum(int gate) {
@@ -87,6 +106,10 @@ class BlockSums {
   Vec take_candidate_input() { return std::move(candidate_input_); }
 
  private:
+  Vec given_sum(Index gate) {
+    return e_.aligned(at(pointers_.x, first_unit_ * gates_ + gate * shape_.lanes));
+  }
+
   void add_product(Vec& chain, const Vec& value, Index row, int gate) {
     chain = chain.empty() ? value * weight(row, gate)
                           : mul_add(value, weight(row, gate), std::move(chain));
@@ -101,9 +124,10 @@ class BlockSums {
   Emitter& e_;
   const SequenceShape& shape_;
   Pointers pointers_;
+  Index first_unit_;
   int gates_;
   int lanes_;
-  Index offset_;
+  int fold_;  // how many gates of a narrow last block share a vector until their sums are complete
   int split_;
   Index row_ = 0;
   std::vector<Vec> chains_;
@@ -204,41 +228,78 @@ class SequenceGenerator {
 
   void step() {
     const int gates = gate_count(shape_.stage);
-    // 8 chains hide the latency of two FMA units. Woven in between gates, 4 are enough.
+    // 8 chains hide the latency of two FMA units.
     const int full_split = gates == 1 ? 8 : 2;
-    const BlockSums::Pointers pointers = {weights_, x_, h_};
-    auto current = std::make_unique<BlockSums>(e_, shape_, pointers, 0, full_split);
-    for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
-      // Holding all of h takes a register for each unit, beside 16 for the plain cell.
-      const bool holds_h = shape_.units >= 4 && shape_.units + 16 <= e_.registers() && gates > 1 &&
-                           shape_.cell == kPlainCell;
-      holds_h ? current->finish_on_demand() : current->finish();
-      std::unique_ptr<BlockSums> next;
-      const auto start_next = [&](int split) {
-        if (next || unit + shape_.lanes >= shape_.units) return;
-        next = std::make_unique<BlockSums>(e_, shape_, pointers, unit + shape_.lanes, split);
-      };
-      // With 16 registers, only the plain cell with FMA leaves room for a second block's sums.
-      if (e_.registers() > 16 || (e_.has_fma() && shape_.cell == kPlainCell))
-        start_next(full_split / 2);
-      if (next) weave(*next);
-
-      e_.fit_lanes(shape_.block_lanes(unit));
-      SequenceIo io{e_,           *current,
-                    at(h_, unit), at(next_h_, unit),
-                    at(c_, unit), c_registers_[unit / shape_.lanes],
-                    at(y_, unit), count_at(unit)};
-      run_stage(shape_.stage, shape_.cell, io);
-      e_.interleave(nullptr);
-      current.reset();
-      start_next(full_split);
-      current = std::move(next);
+    // What is left beside c and the values of one block's gates.
+    const Index blocks = std::ssize(c_registers_);
+    const bool holds_c = shape_.stage == Stage::lstm && e_.registers() > 16;
+    const Index room = e_.registers() - (holds_c ? blocks : 0) - (is_lean() ? 5 : 10);
+    const Index split = std::min<Index>(full_split, room / (blocks * gates));
+    if (blocks > 1 && split > 0) {
+      step_with_all_sums(static_cast<int>(std::bit_floor(static_cast<std::size_t>(split))));
+    } else {
+      step_by_block(full_split);
     }
   }
 
-  // Spreads the block's rows evenly over the gates' instructions, of which an activation has 15.
+  // One broadcast serves all blocks. Only the last rows are done block by block, so that the next
+  // block's share fills the wait for a block's gates.
+  void step_with_all_sums(int split) {
+    std::vector<std::unique_ptr<BlockSums>> all;
+    for (Index unit = 0; unit < shape_.units; unit += shape_.lanes)
+      all.push_back(start_block(unit, split));
+    while (all[0]->rows_left() > std::min(kLastRows, shape_.units)) {
+      const Vec factor = all[0]->next_factor();
+      for (const auto& block : all) block->emit_row(factor);
+    }
+    for (Index b = 0; b < std::ssize(all); ++b) {
+      all[b]->finish();
+      emit_gates(*all[b], b * shape_.lanes);
+      all[b].reset();
+    }
+  }
+
+  void step_by_block(int full_split) {
+    auto current = start_block(0, full_split);
+    for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
+      // Holding all of h takes a register for each unit, beside 16 for the plain cell.
+      const bool holds_h = shape_.units >= 4 && shape_.units + 16 <= e_.registers() &&
+                           gate_count(shape_.stage) > 1 && is_lean();
+      holds_h ? current->finish_on_demand() : current->finish();
+      const bool is_last = unit + shape_.lanes >= shape_.units;
+      std::unique_ptr<BlockSums> next;
+      // Woven in between gates, half the chains are enough.
+      if (!is_last && (e_.registers() > 16 || is_lean())) {
+        next = start_block(unit + shape_.lanes, full_split / 2);
+        weave(*next);
+      }
+      emit_gates(*current, unit);
+      e_.interleave(nullptr);
+      current = std::move(next);
+      if (!is_last && !current) current = start_block(unit + shape_.lanes, full_split);
+    }
+  }
+
+  // Whether the gates get by with few registers.
+  [[nodiscard]] bool is_lean() const { return e_.has_fma() && shape_.cell == kPlainCell; }
+
+  std::unique_ptr<BlockSums> start_block(Index unit, int split) {
+    return std::make_unique<BlockSums>(e_, shape_, BlockSums::Pointers{weights_, x_, h_}, unit,
+                                       split);
+  }
+
+  void emit_gates(BlockSums& sums, Index unit) {
+    e_.fit_lanes(shape_.block_lanes(unit));
+    SequenceIo io{e_,           sums,
+                  at(h_, unit), at(next_h_, unit),
+                  at(c_, unit), c_registers_[unit / shape_.lanes],
+                  at(y_, unit), count_at(unit)};
+    run_stage(shape_.stage, shape_.cell, io);
+  }
+
+  // Spreads the block's rows evenly over the gates' instructions, of which an activation has 10.
   void weave(BlockSums& block) {
-    const Index slots = Index{15} * (shape_.stage == Stage::lstm ? 5 : gate_count(shape_.stage));
+    const Index slots = Index{10} * (shape_.stage == Stage::lstm ? 5 : gate_count(shape_.stage));
     e_.interleave([&block, slots, rows = block.rows_left(), credit = Index{0}]() mutable {
       for (credit += rows; credit >= slots && block.rows_left() > 0; credit -= slots)
         block.emit_row();

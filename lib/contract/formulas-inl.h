@@ -77,7 +77,7 @@ TURNPIKE_INLINE void float_formula(Formula formula, const CellOptions& cell,
   if (is_cell(formula)) return cell_formula(formula, cell, gate_position, io);
   switch (formula) {
     case Formula::exp: return io.store(0, exp(io.load(1)));
-    case Formula::sigmoid: return io.store(0, sigmoid<Accuracy::relative>(io.load(1)));
+    case Formula::sigmoid: return io.store(0, sigmoid(io.load(1)));
     case Formula::tanh: return io.store(0, tanh(io.load(1)));
     case Formula::adam:
     case Formula::amsgrad: return adam(formula == Formula::amsgrad, io);

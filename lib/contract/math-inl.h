@@ -3,7 +3,7 @@
 // This file has no include guard: each backend includes it inside its own namespace, after it has
 // defined the arithmetic operators and these functions for its V:
 //   constant(like, c)          c in every lane
-//   mul_add(a, b, c)           a * b + c, fused where the CPU can
+//   mul_add, mul_sub(a, b, c)  a * b + c and a * b - c, fused where the CPU can
 //   at_most(x, b), at_least    clamps that pass on a NaN in x
 //   divide, absolute, square_root, round_down, less, select
 //   exponent_from_low_bits(x)  the bits of x, shifted left by 23
@@ -77,30 +77,52 @@ TURNPIKE_INLINE V tanh(V x) {
   return divide(mul_add(s, x, below), mul_add(below, x, s));
 }
 
-// Which error a recipe keeps small. Gates need only the absolute one, which is a little cheaper.
-enum class Accuracy { relative, absolute };
-
-// In [0, 1], and within 4 ULP or 3e-7. With x = n ln(2) + r, s = 2^n and t = tanh(r / 2),
-// e^x is s (1 + t) / (1 - t), so one division gives e^x / (e^x + 1).
-template <Accuracy kAccuracy, typename V>
+// Within 4 ULP, and in [0, 1]. With x = n ln(2) + r, s = 2^n and t = tanh(r / 2), e^x is
+// s (1 + t) / (1 - t), so one division gives e^x / (e^x + 1).
+template <typename V>
 TURNPIKE_INLINE V sigmoid(V x) {
   x = clamp(x, -88.0f, 18.0f);
   V s = mul_add(x, constant(x, kLog2E), constant(x, kExponentShift));
-  if constexpr (kAccuracy == Accuracy::relative) {
-    x = minus_ln2_times(x, s - constant(x, kExponentShift));
-  } else {
-    x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2), x);
-  }
+  x = minus_ln2_times(x, s - constant(x, kExponentShift));
   s = exponent_from_low_bits(s);
-  if constexpr (kAccuracy == Accuracy::relative) {
-    x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
-    s = mul_add(s, x, s);
-    return divide(s, s + (constant(x, 1) - x));
-  }
-  const V t_over_r = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32);
-  // Only the last step of each side waits for the polynomial.
-  const V denominator = mul_add((s - constant(x, 1)) * x, t_over_r, s + constant(x, 1));
-  return divide(mul_add(s * x, t_over_r, s), denominator);
+  x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
+  s = mul_add(s, x, s);
+  return divide(s, s + (constant(x, 1) - x));
+}
+
+// Splits factor * x into an integer n and a fraction within 1/2. Leaves the fraction in x and
+// returns 2^n, for n up to `highest`; 2^128 is infinity. A backend may overload it.
+template <typename V>
+TURNPIKE_INLINE V split_power_of_two(V& x, float factor, float highest) {
+  x = factor > 0 ? clamp(x, -127 / factor, highest / factor)
+                 : clamp(x, highest / factor, -127 / factor);
+  const V shifted = mul_add(x, constant(x, factor), constant(x, kExponentShift));
+  x = mul_sub(x, constant(x, factor), shifted - constant(x, kExponentShift));
+  return exponent_from_low_bits(shifted);
+}
+
+// Gates need only a small absolute error, and a small layer waits for their latency at every step.
+// For |r| <= 1/2, 2^r is gate_quadratic(r, 1) / gate_quadratic(r, -1) within 4.4e-7, relative.
+template <typename V>
+TURNPIKE_INLINE V gate_quadratic(const V& r, float sign) {
+  return mul_add(r + constant(r, sign * 8.67777443f), r, constant(r, 25.0389194f));
+}
+
+// 1 / (1 + e^-x): within 3e-7, and in [0, 1].
+template <typename V>
+TURNPIKE_INLINE V gate_sigmoid(V x) {
+  const V scale = split_power_of_two(x, -kLog2E, 128);
+  const V below = gate_quadratic(x, -1);
+  return divide(below, mul_add(gate_quadratic(x, 1), scale, below));
+}
+
+// (e^2x - 1) / (e^2x + 1): within 3e-7, and in [-1, 1].
+template <typename V>
+TURNPIKE_INLINE V gate_tanh(V x) {
+  const V scale = split_power_of_two(x, 2 * kLog2E, 32);
+  const V below = gate_quadratic(x, -1);
+  x = gate_quadratic(x, 1);
+  return divide(mul_sub(x, scale, below), mul_add(x, scale, below));
 }
 
 // log(1 + u) for u in [0, 1], as 2 atanh(u / (2 + u)). Within 4e-7, relative.
@@ -124,12 +146,12 @@ TURNPIKE_INLINE V exp_minus_one(V x) {
   return divide(x + x, constant(x, 1) - x);
 }
 
-template <Accuracy kAccuracy, typename V>
+template <typename V>
 TURNPIKE_INLINE V activate(const Function& f, V x) {
   switch (f.kind) {
     case ActivationKind::identity: return x;
     case ActivationKind::relu: return relu(x);
-    case ActivationKind::sigmoid: return sigmoid<kAccuracy>(x);
+    case ActivationKind::sigmoid: return sigmoid(x);
     case ActivationKind::tanh: return tanh(x);
     case ActivationKind::hard_sigmoid:
       return clamp(mul_add(x, constant(x, f.alpha), constant(x, f.beta)), 0, 1);

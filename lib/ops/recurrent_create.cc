@@ -14,6 +14,12 @@ using namespace detail;
 // The L1 data cache of nearly every CPU that we serve.
 constexpr Index kL1Bytes = Index{32} * 1024;
 
+// Up to this size of weights, a time loop in one kernel saves more than it loses by reading them
+// from L2. Generated code has an instruction for each vector of them, so narrow vectors get less.
+constexpr Index most_sequence_bytes(Index lanes) {
+  return std::clamp(2048 * lanes * kFloatBytes, kL1Bytes, kL1Bytes * 5 / 2);
+}
+
 void check_desc(const RecurrentDesc& desc) {
   check_enum("cell", desc.cell, Cell::rnn);
   check_enum("direction", desc.direction, Direction::bidirectional);
@@ -145,7 +151,7 @@ class PassBuilder {
     };
     // Few inputs ride along in the shadow of the gates. Many are better off as one matrix product.
     if (shape.inputs > shape.units || floats() * kFloatBytes > kL1Bytes) shape.inputs = 0;
-    if (floats() * kFloatBytes > kL1Bytes) return;
+    if (floats() * kFloatBytes > most_sequence_bytes(lanes_)) return;
 
     pass_.sequence_weights = AlignedBuffer(floats() + kMaxLanes);
     for (Index first = 0; first < shape.units; first += lanes_) {

@@ -23,7 +23,7 @@ struct Pass {
   Kernel<DenseShape> input_kernel;
   std::vector<PackedStage> stages;  // one or two
   AlignedBuffer peepholes;
-  // For a layer whose weights fit L1.
+  // For a small layer.
   Kernel<SequenceShape> sequence;
   AlignedBuffer sequence_weights;
 };

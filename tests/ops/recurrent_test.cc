@@ -90,6 +90,36 @@ TEST_CASE("seeded combinations of all options match the reference") {
   });
 }
 
+TEST_CASE("each small size fits the registers and the code buffer, with few options or many") {
+  using Kind = tp::ActivationKind;
+  on_each_seed(targets(), 1, [](const Target& target, Random& random, Edge) {
+    if (target.backend != tp::Backend::jit) return;
+    for (Index n = 0; n < 600; ++n) {
+      tp::RecurrentDesc desc = {static_cast<Cell>(n % 3), 1 + n % 5, 1 + n / 6};
+      const bool many = n % 2 == 0;
+      if (many) {
+        desc.activations.candidate = {random.pick({Kind::softplus, Kind::elu})};
+        desc.clip = 0.8f;
+        desc.zoneout_hidden = 0.3f;
+      }
+      if (many && desc.cell == Cell::lstm) {
+        desc.activations.output = desc.activations.candidate;
+        desc.zoneout_cell = 0.2f;
+      }
+      const RecurrentProblem problem = {
+          desc, random, {tp::WeightFormat::pytorch, true, many && desc.cell == Cell::lstm}};
+      const auto plan = made_on(target, problem.create(target.options()));
+      INFO(plan.describe());
+      auto state = made(plan.make_state());
+      const Floats x = random.values(2 * desc.input_size);
+      const auto want = reference::recurrent(
+          problem.desc, problem.weights, 2, 1, x, {},
+          {{}, {state.h().begin(), state.h().end()}, {state.c().begin(), state.c().end()}});
+      close_to(run(plan, problem, x, state), want.y, kTolerance);
+    }
+  });
+}
+
 TEST_CASE("a sequence split at any point gives the same bits as the whole") {
   on_each_seed(targets(), 20, [](const Target& target, Random& random, Edge) {
     constexpr Index kSteps = 7;
