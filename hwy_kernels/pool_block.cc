@@ -106,23 +106,36 @@ struct Walk {
   Index steps;
 };
 
+struct Tap {
+  Index offset;
+  Index code;
+  float weight;
+};
+
+// Short windows are listed once for a block, since three nested loops would cost more than they do.
+inline constexpr Index kMostListedTaps = 32;
+
 template <Reducer kReducer, Access kAccess>
 class TileReducer {
  public:
-  HWY_INLINE TileReducer(const PoolOp& op, const Block& block, Index count, const Walk& tiled)
+  HWY_INLINE TileReducer(const PoolOp& op, const Block& block, Index count, const Walk& tiled,
+                         Tap* list)
       : op_(op),
         block_(block),
         source_(block.source),
+        source_codes_(block.source_codes),
         target_(block.target),
-        taps_(block.taps[2]),
+        code_bytes_(op.index_bytes),
         count_(count),
-        has_rows_(block.taps[0].count != 1 || block.taps[1].count != 1),
+        list_(list),
         is_simple_store_(!kWritesCodes && block.lanes.target == 1),
         load_{count, by_lane(count, block.lanes.source)},
         lane_codes_(hn::BitCast(kD, by_lane(count, block.lanes.code))) {
     unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
       apart_[u] = Position().plus(tiled.loop, u == 0 ? 0 : tiled.item(u));
     });
+    if (block.taps[0].count * block.taps[1].count * block.taps[2].count <= kMostListedTaps)
+      for_each_tap([&](const Tap& tap) TURNPIKE_LAMBDA { list_[listed_++] = tap; });
   }
 
   HWY_INLINE void reduce(const Position& at) const {
@@ -132,31 +145,19 @@ class TileReducer {
       value[u] = kIsMax ? load_(source_ + at.source + apart_[u].source) : hn::Zero(kD);
       code[u] = code_of(at.source + apart_[u].source, at.code, u);
     });
-    const auto take_row = [&](Index offset, Index row_code, float row_weight,
-                              Index first) TURNPIKE_LAMBDA {
-      for (Index k = first; k < taps_.count; ++k) {
-        const float weight =
-            kReducer == Reducer::spread ? row_weight * taps_.weights[k * taps_.weight_step] : 0;
-        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
-          take(offset + k * taps_.stride, row_code + k * taps_.code_step, weight, u, value[u],
-               code[u]);
-        });
-      }
+    const auto take_tap = [&](const Tap& tap, Index code_bytes) TURNPIKE_LAMBDA {
+      unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+        take(at.source + tap.offset, at.code + tap.code, tap.weight, code_bytes, u, value[u],
+             code[u]);
+      });
     };
-    const TapLoop& a = block_.taps[0];
-    const TapLoop& b = block_.taps[1];
-    const auto weight = [&](Index i, Index j) TURNPIKE_LAMBDA {
-      return kReducer == Reducer::spread
-                 ? a.weights[i * a.weight_step] * b.weights[j * b.weight_step]
-                 : 0;
-    };
-    // A maximum has started from its first tap.
-    if (!has_rows_) take_row(at.source, at.code, weight(0, 0), kIsMax ? 1 : 0);
-    for (Index i = 0, first = kIsMax ? 1 : 0; has_rows_ && i < a.count; ++i) {
-      for (Index j = 0; j < b.count; ++j, first = 0) {
-        take_row(at.source + i * a.stride + j * b.stride,
-                 at.code + i * a.code_step + j * b.code_step, weight(i, j), first);
-      }
+    if (listed_ == 0) [[unlikely]] {
+      for_each_tap([&](const Tap& tap) TURNPIKE_LAMBDA { take_tap(tap, code_bytes_); });
+    } else if (kReducer == Reducer::route && code_bytes_ == 1) {
+      for (Index k = 0; k < listed_; ++k) take_tap(list_[k], 1);
+    } else {
+      // A maximum has started from its first tap.
+      for (Index k = kIsMax ? 1 : 0; k < listed_; ++k) take_tap(list_[k], 4);
     }
     store(at, value, code);
   }
@@ -167,18 +168,34 @@ class TileReducer {
   static constexpr bool kIsMax =
       kReducer == Reducer::max || kReducer == Reducer::max_of_numbers || kWritesCodes;
 
+  template <typename Body>
+  HWY_INLINE void for_each_tap(const Body& body) const {
+    const auto& [a, b, c] = block_.taps;
+    for (Index i = 0; i < a.count; ++i) {
+      for (Index j = 0; j < b.count; ++j) {
+        for (Index k = 0; k < c.count; ++k) {
+          body(Tap{i * a.stride + j * b.stride + k * c.stride,
+                   i * a.code_step + j * b.code_step + k * c.code_step,
+                   kReducer == Reducer::spread
+                       ? a.weights[i * a.weight_step] * b.weights[j * b.weight_step] *
+                             c.weights[k * c.weight_step]
+                       : 0});
+        }
+      }
+    }
+  }
+
   [[nodiscard]] HWY_INLINE Vec code_of(Index offset, Index tap_code, int u) const {
     // The codes of route are places in a window, the same for all targets of a block.
     if constexpr (kReducer == Reducer::route) return int_constant(tap_code);
     if constexpr (!kWritesCodes) return hn::Zero(kD);
     const Vec own = add_int(int_constant(tap_code + apart_[u].code), lane_codes_);
-    return kReducer == Reducer::argmax
-               ? own
-               : add_int(own, load_codes(load_, block_.source_codes, 4, offset));
+    return kReducer == Reducer::argmax ? own
+                                       : add_int(own, load_codes(load_, source_codes_, 4, offset));
   }
 
-  HWY_INLINE void take(Index offset, Index tap_code, float weight, int u, Vec& value,
-                       Vec& code) const {
+  HWY_INLINE void take(Index offset, Index tap_code, float weight, Index code_bytes, int u,
+                       Vec& value, Vec& code) const {
     const Vec x = load_(source_ + offset + apart_[u].source);
     const Vec x_code = code_of(offset + apart_[u].source, tap_code, u);
     if constexpr (kReducer == Reducer::max) value = maximum(value, x);
@@ -187,8 +204,7 @@ class TileReducer {
     if constexpr (kReducer == Reducer::power_sum) value += abs_power(x, op_.power);
     if constexpr (kReducer == Reducer::spread) value = mul_add(x, constant(x, weight), value);
     if constexpr (kReducer == Reducer::route) {
-      const Vec named =
-          load_codes(load_, block_.source_codes, op_.index_bytes, offset + apart_[u].source);
+      const Vec named = load_codes(load_, source_codes_, code_bytes, offset + apart_[u].source);
       value = select(equal_int(named, x_code), value + x, value);
     }
     if constexpr (kWritesCodes) {
@@ -233,10 +249,12 @@ class TileReducer {
   const Block& block_;
   // Copies, which the stores cannot alias.
   const float* source_;
+  const void* source_codes_;
   float* target_;
-  TapLoop taps_;
+  Index code_bytes_;
   Index count_;
-  bool has_rows_;
+  Tap* list_;
+  Index listed_ = 0;
   bool is_simple_store_;
   Position apart_[kTile];  // each vector of a tile from the first
   Loader<kAccess> load_;
@@ -255,7 +273,8 @@ HWY_NOINLINE void reduce_with(const PoolOp& op, const Block& block, Index count)
   if (is_fuller(middle, tiled)) std::swap(middle, tiled);
   if (is_fuller(outer, tiled)) std::swap(outer, tiled);
 
-  const TileReducer<kReducer, kAccess> reducer(op, block, count, tiled);
+  Tap list[kMostListedTaps];
+  const TileReducer<kReducer, kAccess> reducer(op, block, count, tiled, list);
   const Index last_tile = tiled.item(tiled.steps) - tiled.item(kTile - 1);
   const Position origin = {block.source_offset, block.target_offset, block.code};
   for (Index step = 0; step < outer.steps; ++step) {

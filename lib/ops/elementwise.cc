@@ -50,17 +50,16 @@ TURNPIKE_INLINE Status apply(KernelFn<MapShape> kernel, const MapShape& shape, s
                              const T* a, std::span<const T> x, std::span<const T> y,
                              std::span<T> out) {
   const std::size_t bytes = size * sizeof(T);
-  // One branch in all: each term is nonzero for a fault.
-  const auto faults = [&](std::span<const T> in) {
+  const auto is_wrong = [&](std::span<const T> in) {
     const auto gap =
         reinterpret_cast<std::uintptr_t>(out.data()) - reinterpret_cast<std::uintptr_t>(in.data());
-    const auto overlap = gap + bytes < 2 * bytes ? gap + bytes : 0;
-    return (in.size() ^ size) | std::size_t{in.data() == nullptr} | (gap == 0 ? 0 : overlap);
+    if (gap + bytes < 2 * bytes) [[unlikely]] {
+      if (gap != 0 && gap + bytes != 0) return true;
+    }
+    return in.size() != size || in.data() == nullptr;
   };
-  if (((out.size() ^ size) | std::size_t{out.data() == nullptr} | faults(x) | faults(y)) != 0)
-      [[unlikely]] {
+  if (out.size() != size || out.data() == nullptr || is_wrong(x) || is_wrong(y)) [[unlikely]]
     return check_only(static_cast<Index>(size), x, y, out);
-  }
   MapShape::Args args;
   args.size = static_cast<Index>(size);
   args.buffers[0] = out.data();
