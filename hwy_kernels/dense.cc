@@ -10,12 +10,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-template <typename Weight>
-HWY_INLINE Vec load_weights(const Weight* from) {
+// Vector v of a panel's row.
+template <int kPanelVectors, typename Weight>
+HWY_INLINE Vec load_weights(const Weight* row, int v) {
   if constexpr (std::is_same_v<Weight, float>) {
-    return hn::Load(kD, from);
+    return hn::Load(kD, row + v * kLanes);
   } else {
-    return hn::PromoteTo(kD, hn::Load(hn::Rebind<Weight, D>(), from));
+    if (std::is_same_v<Weight, hwy::bfloat16_t> &&
+        is_paired(WeightStorage::bf16, kLanes, v, kPanelVectors)) {
+      const hn::RebindToUnsigned<D> du;
+      const auto pair = hn::LoadU(du, reinterpret_cast<const std::uint32_t*>(row) + v / 2 * kLanes);
+      return hn::BitCast(
+          kD, v % 2 == 0 ? hn::ShiftLeft<16>(pair) : hn::And(pair, hn::Set(du, kHighHalf)));
+    }
+    return hn::PromoteTo(kD, hn::Load(hn::Rebind<Weight, D>(), row + v * kLanes));
   }
 }
 
@@ -34,7 +42,8 @@ void multiply_tile(Index depth, const Tile& tile, float* HWY_RESTRICT sums) {
   const char* prefetch = tile.prefetch;
   for (Index k = 0; k < depth; ++k, ++x, weights += kRowValues) {
     const auto weight = [&](int v) TURNPIKE_LAMBDA {
-      return load_weights(weights + v / kPanelVectors * panel_values + v % kPanelVectors * kLanes);
+      return load_weights<kPanelVectors>(weights + v / kPanelVectors * panel_values,
+                                         v % kPanelVectors);
     };
     const auto input = [&](int r) TURNPIKE_LAMBDA { return hn::Set(kD, x[r * x_stride]); };
     // The shorter side of the tile waits in registers while the longer one passes by.

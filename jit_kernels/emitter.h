@@ -77,7 +77,7 @@ enum class Op {
   add_int,
   times_power_of_two
 };
-enum class UnaryOp { sqrt, floor, round, shift_to_exponent, fraction };
+enum class UnaryOp { sqrt, floor, round, shift_to_exponent, shift_to_high_half, fraction };
 enum class Compare {
   less,
   less_or_equal,

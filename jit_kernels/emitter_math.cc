@@ -104,8 +104,9 @@ Vec Emitter::unary(UnaryOp op, Vec a) {
   const std::uint8_t rounding = op == UnaryOp::floor ? kDownAndQuiet : kNearestAndQuiet;
   if (op == UnaryOp::sqrt) {
     sse ? sqrtps(d, x) : vsqrtps(d, x);
-  } else if (op == UnaryOp::shift_to_exponent) {
-    sse ? pslld(d, kMantissaBits) : vpslld(d, x, kMantissaBits);
+  } else if (op == UnaryOp::shift_to_exponent || op == UnaryOp::shift_to_high_half) {
+    const std::uint8_t bits = op == UnaryOp::shift_to_exponent ? kMantissaBits : 16;
+    sse ? pslld(d, bits) : vpslld(d, x, bits);
   } else if (op == UnaryOp::fraction) {
     vreduceps(d, x, rounding);
   } else if (isa_ == Isa::avx512) {

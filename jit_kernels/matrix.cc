@@ -163,10 +163,19 @@ class ProductGenerator {
         const Gp& base = r < 3 ? x : x3;
         return e_.broadcast(at(r % 3 == 0 ? Address(base) : base + stride * (r % 3), k));
       };
+      Vec pair;
       const auto weight = [&](int v) {
+        const int u = v % panel_vectors;
+        const bool paired = is_paired(matrix_.storage, lanes, u, panel_vectors);
         const Index offset = v / panel_vectors * matrix_.panel_bytes() +
-                             (k * panel_vectors + v % panel_vectors) * vector_bytes;
-        return e_.load_weights(weights + displacement(offset), matrix_.storage);
+                             (k * panel_vectors + (paired ? u - u % 2 : u)) * vector_bytes;
+        if (!paired) return e_.load_weights(weights + displacement(offset), matrix_.storage);
+        if (pair.empty()) pair = e_.load(weights + displacement(offset), lanes);
+        if (u % 2 == 1)
+          return e_.binary(Op::bit_and, std::exchange(pair, {}),
+                           e_.constant_int(static_cast<std::int32_t>(kHighHalf)));
+        const bool can_keep = rows == 1 || e_.registers() > 16;
+        return e_.unary(UnaryOp::shift_to_high_half, can_keep ? pair : std::exchange(pair, {}));
       };
       multiply_step(sums, rows, vectors, input, weight);
       if (rows > 2) e_.prefetch_to_l2(prefetch + displacement(k * kCacheLine));

@@ -27,6 +27,14 @@ struct Matrix {
   }
 };
 
+// Within a row of a panel, bf16 vectors are interleaved in pairs: the even one is the low half of
+// each 32-bit lane, so a shift or a mask widens it with no move between lanes. An odd last vector
+// lies alone, and so do vectors of one lane, whose pairs would not be aligned.
+constexpr bool is_paired(WeightStorage storage, Index lanes, Index vector, Index panel_vectors) {
+  return storage == WeightStorage::bf16 && lanes > 1 && (vector | 1) < panel_vectors;
+}
+inline constexpr std::uint32_t kHighHalf = 0xFFFF0000;
+
 inline constexpr int kMaxPanelVectors = 4;
 inline constexpr int kMaxTileRows = 6;
 

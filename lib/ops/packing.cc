@@ -53,18 +53,25 @@ void fill(const Matrix& matrix, const std::function<Column(Index)>& source, void
   // A block of rows takes a whole cache line from each column, whichever way the source lies.
   constexpr Index kRowsPerBlock = kCacheLine / kFloatBytes;
   std::array<Column, kMaxPanelVectors * kMaxLanes> columns;
+  std::array<Index, kMaxPanelVectors * kMaxLanes> places;
   for (Index panel = 0; panel < matrix.panels(); ++panel) {
     char* const out = static_cast<char*>(memory) + panel * matrix.panel_bytes();
     const Index width = Index{matrix.vectors_in(panel)} * matrix.lanes;
-    for (Index j = 0; j < width; ++j)
+    for (Index j = 0; j < width; ++j) {
+      const Index v = j / matrix.lanes;
       columns[j] = source(panel * matrix.panel_vectors * matrix.lanes + j);
+      places[j] = is_paired(matrix.storage, matrix.lanes, v, matrix.vectors_in(panel))
+                      ? (v / 2 * matrix.lanes + j % matrix.lanes) * 2 + v % 2
+                      : j;
+    }
     for (Index first = 0; first < matrix.depth; first += kRowsPerBlock) {
       const Index end = std::min(first + kRowsPerBlock, matrix.depth);
       for (Index j = 0; j < width; ++j) {
         const Column column = columns[j];
+        const Index place = places[j];
         for (Index k = first; column.values != nullptr && k < end; ++k) {
           const Stored value = convert(column.values[k * column.stride]);
-          std::memcpy(out + (k * width + j) * sizeof value, &value, sizeof value);
+          std::memcpy(out + (k * width + place) * sizeof value, &value, sizeof value);
         }
       }
     }
