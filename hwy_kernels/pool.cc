@@ -242,7 +242,7 @@ class TwoPasses {
     std::fill_n(weights_ + columns.size(), kLanes, 0.0f);
 
     for_each_run(w_, columns, [&](const Run& run) TURNPIKE_LAMBDA {
-      std::fill_n(weights_ + run.target - columns.begin, run.repeats, w_.weight(run.target));
+      std::fill_n(weights_ + (run.target - columns.begin), run.repeats, w_.weight(run.target));
     });
   }
 
