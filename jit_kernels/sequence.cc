@@ -21,6 +21,7 @@ class BlockSums {
     const Gp& weights;
     const Gp& x;
     const Gp& h;
+    const Address& parking;  // 4 floats for each unit
   };
 
   BlockSums(Emitter& e, const SequenceShape& shape, const Pointers& pointers, Index first_unit,
@@ -88,6 +89,11 @@ class BlockSums {
       chains_[g] = std::move(chains_[g]) + given_sum(g);
   }
 
+  // Moves the finished sums to memory, which leaves their registers to other blocks.
+  void park() {
+    for (int g = 0; g < gates_; ++g) chains_[g] = parked(std::move(chains_[g]), g);
+  }
+
   Vec weight(Index row, int gate) {
     return e_.aligned(
         at(pointers_.weights, shape_.block_offset(first_unit_) + (row * gates_ + gate) * lanes_));
@@ -115,10 +121,17 @@ class BlockSums {
                           : mul_add(value, weight(row, gate), std::move(chain));
   }
 
+  Vec parked(Vec value, int slot) {
+    const Address place = at(pointers_.parking, first_unit_ * 4 + Index{slot} * lanes_);
+    e_.store(place, std::move(value), lanes_);
+    return e_.aligned(place);
+  }
+
   void set_candidate_input_apart() {
-    if (shape_.stage == Stage::gru)
-      candidate_input_ =
-          std::exchange(chains_[2], e_.own(weight(SequenceShape::kRecurrentBiasRow, 2)));
+    if (shape_.stage != Stage::gru) return;
+    candidate_input_ = std::move(chains_[2]);
+    if (e_.registers() <= 16) candidate_input_ = parked(std::move(candidate_input_), gates_);
+    chains_[2] = e_.own(weight(SequenceShape::kRecurrentBiasRow, 2));
   }
 
   Emitter& e_;
@@ -172,6 +185,7 @@ class SequenceGenerator {
         h_(e),
         next_h_(e),
         c_(e.reserve(SequenceShape::kMaxUnits * kFloatBytes)),
+        parking_(e.reserve(4 * SequenceShape::kMaxUnits * kFloatBytes)),
         c_registers_(ceil_div(shape.units, shape.lanes)) {}
 
   void emit_all() {
@@ -233,7 +247,8 @@ class SequenceGenerator {
     // What is left beside c and the values of one block's gates.
     const Index blocks = std::ssize(c_registers_);
     const bool holds_c = shape_.stage == Stage::lstm && e_.registers() > 16;
-    const Index room = e_.registers() - (holds_c ? blocks : 0) - (is_lean() ? 5 : 10);
+    const Index spare = !is_lean() ? 10 : e_.registers() > 16 ? 5 : 4;
+    const Index room = e_.registers() - (holds_c ? blocks : 0) - spare;
     const Index split = std::min<Index>(full_split, room / (blocks * gates));
     if (blocks > 1 && split > 0) {
       step_with_all_sums(static_cast<int>(std::bit_floor(static_cast<std::size_t>(split))));
@@ -243,17 +258,25 @@ class SequenceGenerator {
   }
 
   // One broadcast serves all blocks. Only the last rows are done block by block, so that the next
-  // block's share fills the wait for a block's gates.
+  // block's share fills the wait for a block's gates; but 16 registers leave a block too few chains
+  // to run alone.
   void step_with_all_sums(int split) {
     std::vector<std::unique_ptr<BlockSums>> all;
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes)
       all.push_back(start_block(unit, split));
-    while (all[0]->rows_left() > std::min(kLastRows, shape_.units)) {
+    const Index last_rows = e_.registers() > 16 ? std::min(kLastRows, shape_.units) : 0;
+    while (all[0]->rows_left() > last_rows) {
       const Vec factor = all[0]->next_factor();
       for (const auto& block : all) block->emit_row(factor);
     }
+    // The first gates need a fifth spare register.
+    const bool is_full = std::ssize(all) * gate_count(shape_.stage) + 5 > e_.registers();
+    if (is_full) {
+      all.back()->finish();
+      all.back()->park();
+    }
     for (Index b = 0; b < std::ssize(all); ++b) {
-      all[b]->finish();
+      if (!is_full || b + 1 < std::ssize(all)) all[b]->finish();
       emit_gates(*all[b], b * shape_.lanes);
       all[b].reset();
     }
@@ -268,9 +291,11 @@ class SequenceGenerator {
       holds_h ? current->finish_on_demand() : current->finish();
       const bool is_last = unit + shape_.lanes >= shape_.units;
       std::unique_ptr<BlockSums> next;
-      // Woven in between gates, half the chains are enough.
       if (!is_last && (e_.registers() > 16 || is_lean())) {
-        next = start_block(unit + shape_.lanes, full_split / 2);
+        // Woven in between wide gates, half the chains are enough. With 16 registers it takes all.
+        const bool parks = e_.registers() <= 16;
+        if (parks) current->park();
+        next = start_block(unit + shape_.lanes, parks ? full_split : full_split / 2);
         weave(*next);
       }
       emit_gates(*current, unit);
@@ -284,8 +309,8 @@ class SequenceGenerator {
   [[nodiscard]] bool is_lean() const { return e_.has_fma() && shape_.cell == kPlainCell; }
 
   std::unique_ptr<BlockSums> start_block(Index unit, int split) {
-    return std::make_unique<BlockSums>(e_, shape_, BlockSums::Pointers{weights_, x_, h_}, unit,
-                                       split);
+    return std::make_unique<BlockSums>(e_, shape_, BlockSums::Pointers{weights_, x_, h_, parking_},
+                                       unit, split);
   }
 
   void emit_gates(BlockSums& sums, Index unit) {
@@ -314,6 +339,7 @@ class SequenceGenerator {
   Gp h_;  // the products broadcast h from memory, which costs no vector unit
   Gp next_h_;
   Address c_;
+  Address parking_;
   std::vector<Vec> c_registers_;
 };
 
