@@ -1,6 +1,7 @@
-// Max and average pooling, and backward max, on channels-first planes whose rows fit the registers.
-// A row is reduced across the source rows first. The taps along the width are then shifts between
-// registers, where Highway has to go through memory with unaligned loads.
+// Max and average pooling, and backward max, on channels-first planes. A row, or going forward a
+// strip of it, is held in registers. It is reduced across the source rows first. The taps along the
+// width are then shifts between registers, where Highway has to go through memory with unaligned
+// loads.
 #include "jit_kernels/generators.h"
 #include "jit_kernels/recipes.h"
 
@@ -10,6 +11,21 @@ namespace {
 using Args = PoolPlanesShape::Args;
 // A row of values, vector by vector. Before and after it lies the reducer's identity.
 using Row = std::vector<Vec>;
+
+// How many outputs have their windows within the registers at once.
+Index outputs_per_strip(const Emitter& e, const Window& w) {
+  const Index room = Index{e.registers() - 6} * e.max_lanes();
+  if (w.in + w.pad_before + w.pad_after <= room) return w.out;
+  if (w.backward || w.extent() > room / 2) return 0;
+  return ((room - w.extent()) / w.stride + 1) / e.max_lanes() * e.max_lanes();
+}
+
+// Some outputs of a row, and the inputs under their windows.
+struct Strip {
+  Span outputs;
+  Span inputs;
+  Index pad_before;
+};
 
 class PlanesGenerator {
  public:
@@ -25,6 +41,8 @@ class PlanesGenerator {
         line_(e),
         tap_line_(e),
         taps_left_(e),
+        first_line_(e),
+        taps_(e),
         identity_(e.own(e.constant(is_max_ ? -kInfinity : 0))),
         per_row_(e.zero()) {}
 
@@ -71,11 +89,12 @@ class PlanesGenerator {
     e_.call(row_code_);
   }
 
-  [[nodiscard]] Index count_in(Index v) const {
-    return std::min(lanes_, w_.sources() - v * lanes_);
+  [[nodiscard]] Index count_in(Span sources, Index v) const {
+    return std::min(lanes_, sources.size() - v * lanes_);
   }
-  Vec load(Index v) {
-    return e_.load(at(source_ + tap_line_ * kFloatBytes, v * lanes_), count_in(v));
+  Vec load(Span sources, Index v) {
+    return e_.load(at(source_ + tap_line_ * kFloatBytes, sources.begin + v * lanes_),
+                   count_in(sources, v));
   }
   void next_line() { e_.add_bytes(tap_line_, height_.source_step * w_.sources()); }
 
@@ -94,33 +113,31 @@ class PlanesGenerator {
     return e_.shift_lanes(vector(first), vector(first + 1), static_cast<int>(shift));
   }
 
-  Row across_rows() {
-    Row row(ceil_div(w_.in, lanes_));
+  Row across_rows(Span inputs) {
+    Row row(ceil_div(inputs.size(), lanes_));
     Xbyak::Label done;
-
-    for (Index v = 0; v < std::ssize(row); ++v) row[v] = load(v);
-
+    for (Index v = 0; v < std::ssize(row); ++v) row[v] = load(inputs, v);
     e_.dec(taps_left_);
     e_.jz(done);
     e_.count_down(taps_left_, [&] {
       next_line();
       for (Index v = 0; v < std::ssize(row); ++v)
-        e_.update(row[v], [&](Vec sofar) { return combine(std::move(sofar), load(v)); });
+        e_.update(row[v], [&](Vec sofar) { return combine(std::move(sofar), load(inputs, v)); });
     });
     e_.L(done);
-    if (is_max_ && w_.in % lanes_ != 0) {
+    if (const Index tail = inputs.size() % lanes_; is_max_ && tail != 0) {
       const Vec beyond =
-          e_.constant_by_lane([&](int lane) { return lane < w_.in % lanes_ ? 0 : -kInfinity; });
+          e_.constant_by_lane([&](int lane) { return lane < tail ? 0 : -kInfinity; });
       row.back() = e_.binary(Op::bit_or, std::move(row.back()), beyond);
     }
     return row;
   }
 
   // Each round doubles the window that a value covers, so a kernel of k costs log(k) maxima.
-  Row running_maxima(Row row) {
-    Row padded(ceil_div(w_.pad_before + w_.in, lanes_));
+  Row running_maxima(Row row, const Strip& strip) {
+    Row padded(ceil_div(strip.pad_before + strip.inputs.size(), lanes_));
     for (Index v = std::ssize(padded) - 1; v >= 0; --v) {
-      padded[v] = slice(row, v * lanes_ - w_.pad_before);
+      padded[v] = slice(row, v * lanes_ - strip.pad_before);
       row.resize(std::min(std::ssize(row), v));
     }
     for (Index covered = 1; covered < w_.kernel; covered *= 2) {
@@ -147,22 +164,43 @@ class PlanesGenerator {
   }
 
   void emit_forward_row() {
+    const Index most = outputs_per_strip(e_, w_);
+    if (most < w_.out) {
+      e_.mov(first_line_, tap_line_);
+      e_.mov(taps_, taps_left_);
+    }
+    for (Index x = 0; x < w_.out; x += most) {
+      if (x > 0) {
+        e_.mov(tap_line_, first_line_);
+        e_.mov(taps_left_, taps_);
+      }
+      const Span outputs = {x, std::min(x + most, w_.out)};
+      const Index start = x * w_.stride - w_.pad_before;
+      const Index end = start + (outputs.size() - 1) * w_.stride + w_.extent();
+      emit_strip(
+          {outputs, {std::max<Index>(start, 0), std::min(end, w_.in)}, std::max<Index>(-start, 0)});
+    }
+  }
+
+  void emit_strip(const Strip& strip) {
     const bool doubles = is_max_ && w_.stride == 1;
     const std::array<Row, 2> phases =
-        doubles ? std::array<Row, 2>{running_maxima(across_rows())} : phases_of(across_rows());
-    for (Index x = 0; x < w_.out; x += lanes_) {
+        doubles ? std::array<Row, 2>{running_maxima(across_rows(strip.inputs), strip)}
+                : phases_of(across_rows(strip.inputs));
+    for (Index x = 0; x < strip.outputs.size(); x += lanes_) {
+      const Index output = strip.outputs.begin + x;
       Vec total = doubles ? slice(phases[0], x) : Vec();
       for (Index tap = 0; !doubles && tap < w_.kernel; ++tap) {
-        const Index offset = tap * w_.dilation - w_.pad_before;
+        const Index offset = tap * w_.dilation - strip.pad_before;
         const Index phase = offset & (w_.stride - 1);
         Vec value = slice(phases[phase], x + (offset - phase) / w_.stride);
         total = tap == 0 ? std::move(value) : combine(std::move(total), std::move(value));
       }
       if (!is_max_)
         total = std::move(total) * (per_row_ * e_.constant_by_lane([&](int lane) {
-                  return w_.weight(std::min(x + lane, w_.out - 1));
+                  return w_.weight(std::min(output + lane, w_.out - 1));
                 }));
-      e_.store(at(target_, x), std::move(total), std::min(lanes_, w_.out - x));
+      e_.store(at(target_, output), std::move(total), std::min(lanes_, w_.out - output));
     }
   }
 
@@ -175,9 +213,9 @@ class PlanesGenerator {
     e_.jz(done);
     e_.count_down(taps_left_, [&] {
       for (Index v = 0; v < std::ssize(taps[0]); ++v) {
-        const Vec gradient = load(v);
-        const Vec code =
-            e_.load_ints(source_codes_ + tap_line_ + displacement(v * lanes_), 1, count_in(v));
+        const Vec gradient = load({0, w_.out}, v);
+        const Vec code = e_.load_ints(source_codes_ + tap_line_ + displacement(v * lanes_), 1,
+                                      count_in({0, w_.out}, v));
         for (int tap = 0; tap < w_.kernel; ++tap) {
           const Vec share =
               select(compare(Compare::equal_int, add_int(per_row_, e_.constant_int(tap)), code),
@@ -226,6 +264,8 @@ class PlanesGenerator {
   Gp line_;      // these two count source values: the rows done so far,
   Gp tap_line_;  // and the next source row of this target row
   Gp taps_left_;
+  Gp first_line_;  // what those two start from, for each strip
+  Gp taps_;
   Vec identity_;
   Vec per_row_;  // an average's weight, or going back the code of the source row
 };
@@ -244,8 +284,9 @@ void emit(Emitter& e, const PoolPlanesShape& shape) {
     throw Declined{
         "in channels_first, the generator takes 2 axes and a stride of at most 2 along the width"};
   }
-  if (w.in + w.pad_before + w.pad_after > Index{e.registers() - 6} * e.max_lanes())
-    throw Declined{"a row does not fit the registers"};
+  if (outputs_per_strip(e, w) == 0)
+    throw Declined{w.backward ? "a row does not fit the registers"
+                              : "a window does not fit the registers"};
   PlanesGenerator(e, shape).emit_all();
 }
 

@@ -159,6 +159,21 @@ TEST_CASE("long rows, large windows and many channels") {
   });
 }
 
+TEST_CASE("channels-first rows wider than the registers run on every backend") {
+  on_each_seed(targets(), 100, [](const Target& target, Random& random, Edge edge) {
+    const Index kernel = random.between(1, 7);
+    const tp::PoolAxis width = {random.between(40, 900),       kernel,
+                                random.between(1, 2),          random.between(1, 3),
+                                random.between(0, kernel - 1), random.between(0, kernel - 1)};
+    tp::PoolDesc desc = {.kind = random.pick({PoolKind::max, PoolKind::average}),
+                         .channels = 2,
+                         .axes = {{4, 3, 1, 1, 1, 1}, width}};
+    desc.ceil_mode = random.one_in(2);
+    made_on(target, tp::Pool::create(desc, target.options()));
+    check_pool(target, desc, random_input(random, 8 * width.size), edge);
+  });
+}
+
 TEST_CASE("NaN and ties at every pair of window positions, in every channel") {
   constexpr Index kChannels = 19;
   on_each(targets(), [](const Target& target) {
