@@ -58,9 +58,9 @@ HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, cons
     tile.vectors = static_cast<int>(panels) * matrix.vectors_in(panel);
     tile.bias = product.bias + tile.first_vector * kLanes;
     Index fetched = left > 0 ? 0 : panel_bytes;
-    for (tile.first_row = 0; tile.first_row < product.rows; tile.first_row += most_rows) {
+    for (tile.first_row = 0; tile.first_row < product.rows; tile.first_row += tile.rows) {
       tile.x = product.x + tile.first_row * product.x_stride;
-      tile.rows = std::min(most_rows, product.rows - tile.first_row);
+      tile.rows = next_tile_rows(product.rows - tile.first_row, most_rows);
       tile.prefetch = tile.weights + (fetched < panel_bytes ? ahead + fetched : 0);
       fetched += matrix.depth * kCacheLine;
       multiply(matrix, tile, sums);

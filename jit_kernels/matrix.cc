@@ -78,6 +78,11 @@ class ProductGenerator {
     const Gp rows(e_);
     e_.mov(rows, e_.arg(offsetof(Product, rows)));
     e_.sub(rows, row_);
+    Xbyak::Label chosen;
+    e_.cmp(rows, most_rows + 1);
+    e_.jne(chosen);
+    e_.mov(rows, next_tile_rows(most_rows + 1, most_rows));
+    e_.L(chosen);
     for (int height = 1; height <= most_rows; ++height) {
       Xbyak::Label taller;
       if (height < most_rows) {

@@ -44,6 +44,11 @@ constexpr int tile_rows(int registers, int vectors) {
   return std::min(kMaxTileRows, (registers - 4) / vectors);
 }
 
+// The last tile is never left with one row, which would wait for the latency of its few sums.
+constexpr Index next_tile_rows(Index left, Index most) {
+  return left == most + 1 ? most - 1 : std::min(left, most);
+}
+
 // One row has only 3 or 4 chains of sums per panel. At a latency of 4 cycles they take a cache line
 // per cycle with 16 lanes, which is more than L2 delivers. Narrower vectors take two panels at
 // once.

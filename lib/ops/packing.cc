@@ -92,8 +92,11 @@ float as_stored(float weight, WeightStorage storage) {
 }
 
 Matrix matrix_for(VectorUnit unit, Index depth, Index vectors, int gates, WeightStorage storage) {
-  // With 16 registers, 4 x 3 reads a quarter fewer weights per product than 3 x 4.
-  const int widest = unit.registers > 16 ? kMaxPanelVectors : 3;
+  // With 16 registers, 4 x 3 reads a quarter fewer weights per product than 3 x 4. That counts for
+  // less than a narrow last panel does, if there are few panels and each stays in L1.
+  const bool fours_fit = vectors % 4 == 0 && vectors % 3 != 0 && vectors < 32 &&
+                         depth * 4 * unit.lanes * kFloatBytes <= 32 * 1024;
+  const int widest = unit.registers > 16 || fours_fit ? kMaxPanelVectors : 3;
   return {depth, vectors, unit.lanes, std::max(1, widest / gates) * gates, storage};
 }
 
