@@ -41,6 +41,10 @@ internal_includes = [public_includes, include_directories('.', '..')]
 # NaN rules need IEEE arithmetic, and fusing is left to the recipes so that backends agree.
 lib_args = ['-DTURNPIKE_VERSION="@0@"'.format(meson.project_version())]
 lib_args += cpp.get_supported_arguments('-fexceptions', '-fno-fast-math', '-ffp-contract=off')
+if cpp.get_id() == 'gcc'
+  # On Arm, GCC hoists a tile's loads before it assigns registers, and then spills the sums.
+  lib_args += '-fno-schedule-insns'
+endif
 if get_option('default_library') != 'static'
   lib_args += '-DTURNPIKE_BUILDING_SHARED'
 endif
