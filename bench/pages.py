@@ -46,7 +46,7 @@ def headline(run: Run) -> str:
     fixed = summary_text(case.ratio(["eigen"]) for case in groups["tiny"])
     table.insert(2, ["The same, against Eigen with compile-time sizes", fixed])
     return (
-        f"On one core of an {run.context['cpu']}, against oneDNN, ONNX Runtime and Eigen "
+        f"On one core of an {run.machine()}, against oneDNN, ONNX Runtime and Eigen "
         f"(`bench/compare`):\n\n{markdown(table)}"
     )
 

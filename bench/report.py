@@ -1,5 +1,6 @@
 """Turns the benchmark's JSON into medians, ratios and tables."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean, median
@@ -60,6 +61,12 @@ class Run:
             held = level["size"] * self.context["threads"]
         return float(seconds * 1e6 / self.context["threads"])
 
+    def machine(self) -> str:
+        """The CPU, and the instruction set that the plans name."""
+        labels = " ".join(case.entries["automatic"]["label"] for case in self.cases.values())
+        isa = re.search(r"\b(avx512|avx2|sse4|neon|scalar)\b", labels)
+        return f"{self.context['cpu']}{f' with {isa[0]}' if isa else ''}"
+
     def setting(self) -> str:
         c = self.context
         versions = {
@@ -74,7 +81,7 @@ class Run:
         )
         cap = f", capped at {c['max_isa']}" if c["max_isa"] else ""
         return (
-            f"{c['cpu']}, {c['threads']} thread(s){cap}, {c['machine']['compiler']}. "
+            f"{self.machine()}, {c['threads']} thread(s){cap}, {c['machine']['compiler']}. "
             f"Peers: {peers or 'none, so this compares only Highway with the JIT'}.\n"
             f"One core: {c['machine']['flops'] / 1e9:.0f} GFLOP/s; reads in GB/s: {levels}.\n"
             f"Times are medians of {c['repetitions']} interleaved repetitions, in microseconds."

@@ -96,8 +96,11 @@ def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
 def cpu_name() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.machine()
+    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    if "cpu family" not in fields:
+        return platform.machine()
+    # A virtual machine's model name often leaves out the generation.
+    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
 
 
 def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, Any]:
