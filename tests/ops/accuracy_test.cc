@@ -1,4 +1,4 @@
-// Sweeps over the floats. TURNPIKE_TEST_FULL_SWEEP=1 takes every one of them, in a few minutes.
+// Sweeps over the floats. TURNPIKE_TEST_FULL_SWEEP=1 takes every one of them, in about 15 minutes.
 #include <bit>
 #include <cfloat>
 #include <cstdlib>
