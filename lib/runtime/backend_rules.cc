@@ -10,8 +10,8 @@ const char* rule(const Shape& /*shape*/) {
 }
 
 const char* rule(const PoolRowShape& shape) {
-  // Generated code unrolls along the width. Positions this far apart meet in a few sets of L1.
-  const bool collides = shape.width.kernel == 1 && shape.source_pitch * kFloatBytes >= 1024;
+  // Generated code unrolls along the width. Positions whole KiB apart meet in a few sets of L1.
+  const bool collides = shape.width.kernel == 1 && shape.source_pitch * kFloatBytes % 1024 == 0;
   return collides ? "a pass across many channels is faster unrolled along them" : nullptr;
 }
 
