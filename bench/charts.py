@@ -13,6 +13,7 @@ AHEAD, BEHIND = "#1f6fb2", "#c8501e"
 
 
 def save(path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
     plt.tight_layout()
     plt.savefig(path, metadata={"Date": None, "Creator": None}, facecolor="white")
     plt.close()
@@ -27,7 +28,9 @@ def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
     plt.axvline(1, color="black", linewidth=0.8)
     plt.xscale("log")
     plt.minorticks_off()
-    plt.xticks([0.5, 1, 2, 4, 8], ["0.5x", "1x", "2x", "4x", "8x"])
+    low, high = plt.xlim()
+    ticks = [2**power for power in range(-3, 10) if low <= 2**power <= high]
+    plt.xticks(ticks, [f"{tick}x" for tick in ticks])
     plt.yticks(range(len(labels)), list(labels.values()))
     plt.gca().invert_yaxis()
     plt.grid(color="#e4e4e4")

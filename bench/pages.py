@@ -7,8 +7,10 @@ from pathlib import Path
 
 import charts
 from report import (
+    GROWTH,
     Run,
     Table,
+    base_case,
     case_table,
     group_table,
     ratio_text,
@@ -28,8 +30,6 @@ HEADLINE = {
     "dense": "Dense",
     "vector": "Elementwise",
 }
-# Each case of the group "growth", by the text that makes it ten times its base case.
-GROWTH = {"steps=1000": "steps=100", "batch=10,": "batch=1,", "x20x200": "x20x20"}
 
 
 def markdown(table: Table) -> str:
@@ -63,7 +63,7 @@ def losses(run: Run) -> Table:
 def growth(run: Run) -> Table:
     table = [["case", "time", "memory", "KiB"]]
     for case in run.groups()["growth"]:
-        base = next(run.cases[case.spec.replace(a, b)] for a, b in GROWTH.items() if a in case.spec)
+        base = run.cases[base_case(case.spec, run.cases, GROWTH) or case.spec]
         ours, before = (c.entries["automatic"]["heap_bytes"] for c in (case, base))
         time = case.times["automatic"] / base.times["automatic"]
         table.append([case.spec, f"{time:.1f}x", f"{ours / before:.1f}x", f"{ours / 1024:.0f}"])

@@ -1,7 +1,7 @@
 """Turns the benchmark's JSON into medians, ratios and tables."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean, median
 from typing import Any
@@ -13,6 +13,13 @@ Table = list[list[str]]
 
 # A case with one of these keys is measured against the same case with the other text.
 VARIANTS = {",weights=f16": "", ",weights=bf16": "", "signal=silence": "signal=unbiased"}
+# The same for the cases that are ten times their base case.
+GROWTH = {"steps=1000": "steps=100", "batch=10,": "batch=1,", "x20x200": "x20x20"}
+
+
+def base_case(spec: str, among: Container[str], changes: dict[str, str]) -> str | None:
+    bases = (spec.replace(key, plain) for key, plain in changes.items() if key in spec)
+    return next((base for base in bases if base in among), None)
 
 
 @dataclass
@@ -142,10 +149,9 @@ def group_table(run: Run) -> Table:
 def variant_table(run: Run) -> Table:
     table = [["case", "time", "plain case", "speed-up"]]
     for spec, case in run.cases.items():
-        for key, plain in VARIANTS.items():
-            if key in spec and (other := run.cases.get(spec.replace(key, plain))):
-                ours, theirs = case.times["automatic"], other.times["automatic"]
-                table.append([spec, time_text(ours), time_text(theirs), ratio_text(theirs / ours)])
+        if base := base_case(spec, run.cases, VARIANTS):
+            ours, theirs = case.times["automatic"], run.cases[base].times["automatic"]
+            table.append([spec, time_text(ours), time_text(theirs), ratio_text(theirs / ours)])
     return table
 
 

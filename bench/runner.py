@@ -103,6 +103,15 @@ def cpu_name() -> str:
     return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
 
 
+def batches(cases: dict[str, str]) -> list[list[str]]:
+    """Cases that are compared with each other are timed together, so drift hits them alike."""
+    by_base: dict[str, list[str]] = {}
+    for spec in cases:
+        base = report.base_case(spec, cases, report.VARIANTS | report.GROWTH)
+        by_base.setdefault(base or spec, []).append(spec)
+    return list(by_base.values())
+
+
 def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, Any]:
     env = dict(os.environ, OMP_NUM_THREADS=str(arguments.threads))
     if arguments.max_isa:
@@ -112,8 +121,9 @@ def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, A
     say("Measuring the machine's limits ...")
     machine = json.loads(run(PROGRAM, "--machine"))
     results: dict[str, Any] = {"context": {}, "benchmarks": []}
-    for number, spec in enumerate(cases, 1):
-        say(f"[{number}/{len(cases)}] {spec}")
+    todo = batches(cases)
+    for number, specs in enumerate(todo, 1):
+        say(f"[{number}/{len(todo)}] {' '.join(specs)}")
         flags = [
             f"--threads={arguments.threads}",
             f"--benchmark_repetitions={arguments.repetitions}",
@@ -121,7 +131,7 @@ def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, A
             "--benchmark_enable_random_interleaving=true",
             "--benchmark_format=json",
         ]
-        part = json.loads(run(PROGRAM, *flags, spec, env=env))
+        part = json.loads(run(PROGRAM, *flags, *specs, env=env))
         results["context"] = part["context"]
         results["benchmarks"] += part["benchmarks"]
     results["context"]["turnpike"] = {
