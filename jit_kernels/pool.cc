@@ -83,7 +83,7 @@ class PoolGenerator {
 
   [[nodiscard]] bool fits(Span targets) const {
     if (shares_columns())
-      return std::ssize(columns_of(targets)) <= std::min(e_.registers() - 4, 24) &&
+      return std::ssize(columns_of(targets)) <= held_columns(e_.registers()) &&
              targets.size() <= 24;
     // With many channels, neighbouring targets lie far apart, and a few streams prefetch best.
     if (shape_.channels >= 8 * kMaxLanes && w_.kernel > 1 && targets.size() > 2) return false;

@@ -96,6 +96,10 @@ struct PoolRowShape {
   auto operator<=>(const PoolRowShape&) const = default;
 };
 
+// Without codes, generated code reduces this many columns of a row at a time into registers, where
+// overlapping windows share them.
+constexpr Index held_columns(int registers) { return std::min(registers - 4, 24); }
+
 // Whole planes of a channels-first tensor.
 struct PoolPlanesShape {
   static constexpr const char* kName = "pool_channels_first";

@@ -30,33 +30,50 @@ Index reach(const Window& w, Index targets) {
   return std::min(positions, w.sources());
 }
 
-// Plans one axis at a time if that is less work and a piece of the row fits the buffer.
-bool plan_two_passes(Planner& planner, PoolData& plan, PoolRowShape row) {
-  const Window& w = row.width;
-  const double across =
-      taps_per_target(plan.geometry.axes[0]) * taps_per_target(plan.geometry.axes[1]);
+// Whether one axis at a time, through the buffer, is less work, and a piece of the row fits it.
+bool prefers_two_passes(const Planner& planner, const PoolData& plan) {
+  const auto& [d, h, w] = plan.geometry.axes;
+  const Reducer reducer = plan.op.reducer;
+  if (reducer == Reducer::route) return false;
+  // Registers are the better buffer while a group of columns is at most one third overlap.
+  if (planner.may_generate() && reducer != Reducer::power_sum && !plan.op.writes_codes() &&
+      3 * (w.extent() - 1) <= held_columns(planner.unit().registers))
+    return false;
+
+  const double across = taps_per_target(d) * taps_per_target(h);
   const double along = taps_per_target(w);
   // Going through the buffer costs about as much as this many taps.
   constexpr double kDetour = 6;
   const double two_passes =
       across * static_cast<double>(w.sources()) / static_cast<double>(w.targets()) + along +
       kDetour;
-  const Index capacity = plan.op.buffer_capacity();
-  const Index least_channels = std::min(row.channels, kMaxLanes);
-  const Index positions = capacity / least_channels;
-  if (plan.op.reducer == Reducer::route || two_passes >= across * along ||
-      2 * reach(w, 1) > positions)
-    return false;
+  const Index least_channels = std::min(plan.geometry.images.channels, kMaxLanes);
+  return two_passes < across * along &&
+         2 * reach(w, 1) <= plan.op.buffer_capacity() / least_channels;
+}
 
-  Index channels = least_channels;
+// How many channels go through the buffer at a time.
+Index channels_per_piece(const Planner& planner, const PoolRowShape& row) {
+  const Index capacity = row.op.buffer_capacity();
+  const Index in_whole_rows = capacity / row.width.sources() / kMaxLanes * kMaxLanes;
+  // A piece of few channels reads a line here and a line there, which nothing prefetches. Cutting
+  // the row as well is faster, but generated code serves whole rows only.
+  Index most = 8 * kMaxLanes;
+  while (most > kMaxLanes && 3 * reach(row.width, 1) * most > capacity) most /= 2;
+  const bool generates = planner.may_generate() && row.op.reducer != Reducer::power_sum;
+  const Index narrowest = generates ? kMaxLanes : most;
+  if (in_whole_rows >= narrowest) most = in_whole_rows;
+  const Index pieces = ceil_div(row.channels, most);
+  return std::min(row.channels, round_up(ceil_div(row.channels, pieces), kMaxLanes));
+}
+
+void plan_two_passes(Planner& planner, PoolData& plan, PoolRowShape row) {
+  const Window& w = row.width;
+  const Index channels = channels_per_piece(planner, row);
+  const Index positions = plan.op.buffer_capacity() / channels;
   plan.targets_per_piece = w.targets();
-  if (w.sources() > positions) {
-    while (reach(w, plan.targets_per_piece) > positions)
-      plan.targets_per_piece = plan.targets_per_piece * 3 / 4;
-  } else if (row.channels > least_channels) {
-    const Index pieces = ceil_div(row.channels, capacity / w.sources() / kMaxLanes * kMaxLanes);
-    channels = std::min(row.channels, round_up(ceil_div(row.channels, pieces), kMaxLanes));
-  }
+  while (reach(w, plan.targets_per_piece) > positions)
+    plan.targets_per_piece = plan.targets_per_piece * 3 / 4;
   row.whole_rows = w.sources() <= positions;
   row.channels = channels;
 
@@ -69,7 +86,6 @@ bool plan_two_passes(Planner& planner, PoolData& plan, PoolRowShape row) {
   row.has_depth = false;
   plan.across_rows = planner.kernel(first);
   plan.row = planner.kernel(row);
-  return true;
 }
 
 std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bool backward) {
@@ -101,7 +117,11 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
   } else {
     const PoolRowShape row = {plan.op,  g.axes[2], channels,
                               channels, channels,  g.axes[0].kernel > 1};
-    if (!plan_two_passes(planner, plan, row)) plan.row = planner.kernel(row);
+    if (prefers_two_passes(planner, plan)) {
+      plan_two_passes(planner, plan, row);
+    } else {
+      plan.row = planner.kernel(row);
+    }
   }
   return describe(desc, g);
 }

@@ -159,6 +159,32 @@ TEST_CASE("long rows, large windows and many channels") {
   });
 }
 
+TEST_CASE("overlapping windows, with rows and channels cut into pieces") {
+  on_each_seed(targets(), 12, [](const Target& target, Random& random, Edge edge) {
+    const Index kernel = random.between(5, 13);
+    const tp::PoolAxis width = {random.between(30, 100),       kernel,
+                                random.pick<Index>({1, 1, 2}), 1,
+                                random.between(0, kernel - 1), random.between(0, kernel - 1)};
+    tp::PoolDesc desc = {.kind = random.pick({PoolKind::max, PoolKind::average}),
+                         .layout = Layout::channels_last,
+                         .channels = random.between(50, 170),
+                         .axes = {{5, 5, 1, 1, 1, 0}, width}};
+    if (desc.kind == PoolKind::max && random.one_in(2)) desc.indices = PoolIndices::window;
+    check_pool(target, desc, random_input(random, desc.channels * 5 * width.size), edge);
+  });
+}
+
+TEST_CASE("short windows are generated on a row of any length") {
+  on_each(targets(), [](const Target& target) {
+    const tp::PoolDesc desc = {.layout = Layout::channels_last,
+                               .channels = 19,
+                               .axes = {{5, 5, 1, 1, 1, 0}, {600, 5, 1, 1, 2, 2}}};
+    made_on(target, tp::Pool::create(desc, target.options()));
+    Random random(1);
+    check_pool(target, desc, random_input(random, desc.channels * 5 * 600), Edge::back);
+  });
+}
+
 TEST_CASE("channels-first rows wider than the registers run on every backend") {
   on_each_seed(targets(), 100, [](const Target& target, Random& random, Edge edge) {
     const Index kernel = random.between(1, 7);

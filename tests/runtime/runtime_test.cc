@@ -36,7 +36,7 @@ TEST_CASE("describe names the choice, and why automatic fell back") {
 TEST_CASE("automatic leaves a pooling pass to Highway only where positions share cache sets" *
           doctest::skip(!has_jit())) {
   const auto uses_highway = [](Index channels) {
-    const tp::PoolAxis axis = {.size = 20, .kernel = 9};
+    const tp::PoolAxis axis = {.size = 20, .kernel = 13};
     const tp::Pool pool = made(tp::Pool::create(
         {.layout = tp::Layout::channels_last, .channels = channels, .axes = {axis, axis}}));
     return pool.describe().find("highway") != std::string_view::npos;
