@@ -28,7 +28,7 @@ HWY_INLINE Vec load_weights(const Weight* row, int v) {
 }
 
 template <typename Weight, int kRows, int kPanelVectors, int kPanels>
-void multiply_tile(Index depth, const Tile& tile, float* HWY_RESTRICT sums) {
+void multiply_tile(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums) {
   constexpr int kVectors = kPanelVectors * kPanels;
   constexpr Index kRowValues = kPanelVectors * kLanes;
   Vec sum[kRows * kVectors];
@@ -36,6 +36,8 @@ void multiply_tile(Index depth, const Tile& tile, float* HWY_RESTRICT sums) {
       [&](int i) TURNPIKE_LAMBDA { sum[i] = hn::Load(kD, tile.bias + i % kVectors * kLanes); });
 
   const auto* weights = reinterpret_cast<const Weight*>(tile.weights);
+  const Index depth = matrix.depth;
+  const bool is_streamed = matrix.is_streamed();
   const Index panel_values = depth * kRowValues;
   const float* x = tile.x;
   const Index x_stride = tile.x_stride;
@@ -67,8 +69,15 @@ void multiply_tile(Index depth, const Tile& tile, float* HWY_RESTRICT sums) {
       });
     }
     if constexpr (kRows > 2) {
-      prefetch_to_l2(prefetch);
+      prefetch_to<Cache::l2>(prefetch);
       prefetch += kCacheLine;
+    }
+    if (is_streamed) [[unlikely]] {
+      constexpr int kLines = ceil_div(kRowValues * sizeof(Weight), kCacheLine);
+      unrolled<kPanels * kLines>([&](int i) TURNPIKE_LAMBDA {
+        prefetch_to<Cache::l1>(reinterpret_cast<const char*>(weights + i / kLines * panel_values) +
+                               kStreamAhead + i % kLines * kCacheLine);
+      });
     }
   }
   unrolled<kRows * kVectors>([&](int i) TURNPIKE_LAMBDA {
@@ -76,7 +85,7 @@ void multiply_tile(Index depth, const Tile& tile, float* HWY_RESTRICT sums) {
   });
 }
 
-using TileFn = void (*)(Index depth, const Tile& tile, float* sums);
+using TileFn = void (*)(const Matrix& matrix, const Tile& tile, float* sums);
 
 // Entry [rows][vectors - 1]. Row 0 holds the tiles of one row and two panels.
 template <typename Weight, int kEntry>
@@ -106,7 +115,7 @@ void multiply(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums) 
   const Index entry = tile.vectors > matrix.panel_vectors
                           ? matrix.panel_vectors - 1
                           : tile.rows * kMaxPanelVectors + tile.vectors - 1;
-  kTables[static_cast<int>(matrix.storage)][static_cast<size_t>(entry)](matrix.depth, tile, sums);
+  kTables[static_cast<int>(matrix.storage)][static_cast<size_t>(entry)](matrix, tile, sums);
 }
 
 template <typename Finish>

@@ -66,10 +66,13 @@ HWY_INLINE void store_first(hn::Vec<Tag> v, Tag d, hn::TFromD<Tag>* to, [[maybe_
   hn::StoreU(v, d, to);
 }
 
-// Highway's own Prefetch goes to L1, where it would push out the operands in use.
-HWY_INLINE void prefetch_to_l2([[maybe_unused]] const void* address) {
+// Highway's own Prefetch goes to L1 only. The values are the builtin's degrees of locality.
+enum class Cache { l2 = 2, l1 = 3 };
+
+template <Cache kCache>
+HWY_INLINE void prefetch_to([[maybe_unused]] const void* address) {
 #if !HWY_COMPILER_MSVC
-  __builtin_prefetch(address, 0, 2);
+  __builtin_prefetch(address, 0, static_cast<int>(kCache));
 #endif
 }
 

@@ -149,6 +149,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec load_ints(const Address& address, Index bytes_each, Index count);
   void store_ints(const Address& address, Vec value, Index bytes_each, Index count);
   Vec broadcast(const Address& address);
+  void prefetch_to_l1(const Address& address) { prefetcht0(ptr[address]); }
   void prefetch_to_l2(const Address& address) { prefetcht1(ptr[address]); }
 
   Vec zero();

@@ -184,6 +184,12 @@ class ProductGenerator {
       };
       multiply_step(sums, rows, vectors, input, weight);
       if (rows > 2) e_.prefetch_to_l2(prefetch + displacement(k * kCacheLine));
+      const Index row_bytes = panel_vectors * vector_bytes;
+      for (Index p = 0; matrix_.is_streamed() && p < panels; ++p) {
+        const Index ahead = p * matrix_.panel_bytes() + k * row_bytes + kStreamAhead;
+        for (Index line = 0; line < row_bytes; line += kCacheLine)
+          e_.prefetch_to_l1(weights + displacement(ahead + line));
+      }
     };
     // About 16 products to a round make the loop's own instructions negligible. With 32, each
     // load strides too far for Zen 5's prefetcher, and a single row takes half as long again.

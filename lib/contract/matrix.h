@@ -22,6 +22,8 @@ struct Matrix {
   [[nodiscard]] Index panels() const { return ceil_div(vectors, panel_vectors); }
   [[nodiscard]] Index value_bytes() const { return storage == WeightStorage::f32 ? 4 : 2; }
   [[nodiscard]] Index panel_bytes() const { return depth * panel_vectors * lanes * value_bytes(); }
+  // Whether each product has to bring the weights in from beyond L2.
+  [[nodiscard]] bool is_streamed() const { return depth * columns() * value_bytes() > 1 << 20; }
   [[nodiscard]] int vectors_in(Index panel) const {
     return static_cast<int>(std::min<Index>(panel_vectors, vectors - panel * panel_vectors));
   }
@@ -34,6 +36,10 @@ constexpr bool is_paired(WeightStorage storage, Index lanes, Index vector, Index
   return storage == WeightStorage::bf16 && lanes > 1 && (vector | 1) < panel_vectors;
 }
 inline constexpr std::uint32_t kHighHalf = 0xFFFF0000;
+
+// Hardware prefetchers stop at the end of a page, so a tile fetches streamed weights a page ahead.
+// Weights that are in L2 already would only lose load slots to that.
+inline constexpr Index kStreamAhead = 4096;
 
 inline constexpr int kMaxPanelVectors = 4;
 inline constexpr int kMaxTileRows = 6;

@@ -34,6 +34,26 @@ TEST_SUITE_BEGIN("dense");
 
 TEST_CASE("seeded layers match the reference") { on_each_seed(targets(), 200, check_random_layer); }
 
+TEST_CASE("a matrix that outgrows L2 matches the reference") {
+  constexpr Index kInputs = 130;
+  constexpr Index kOutputs = 4100;
+  Random random(1);
+  const Floats matrix = random.values(kInputs * kOutputs, 0.3);
+  for (const auto storage : {tp::WeightStorage::f32, tp::WeightStorage::bf16}) {
+    const tp::DenseDesc desc = {.input_size = kInputs, .output_size = kOutputs, .storage = storage};
+    const Floats x = random.values(4 * kInputs);
+    const auto want = reference::dense(desc, {.matrix = matrix}, 4, x, Floats(4 * kOutputs));
+    on_each(targets(), [&](const Target& target) {
+      const auto plan =
+          made_on(target, tp::Dense::create(desc, {.matrix = matrix}, target.options()));
+      Floats y(4 * kOutputs, kNan);
+      ok(plan.run(std::span(x).first(kInputs), std::span(y).first(kOutputs)));
+      ok(plan.run(std::span(x).subspan(kInputs), std::span(y).subspan(kOutputs)));
+      close_to(y, want, {5e-6, 5e-6});
+    });
+  }
+}
+
 TEST_CASE("every activation handles special values") {
   const Floats x = {kNan,  kInf, -kInf, 0,  1,   -1,  1e-20f, -1e-5f, 0.99f,
                     1.01f, 3,    -3,    20, -20, 100, -100,   3e38f};
