@@ -31,12 +31,11 @@ Index reach(const Window& w, Index targets) {
 }
 
 // Whether one axis at a time, through the buffer, is less work, and a piece of the row fits it.
-bool prefers_two_passes(const Planner& planner, const PoolData& plan) {
+bool prefers_two_passes(const Planner& planner, const PoolData& plan, Backend backend) {
   const auto& [d, h, w] = plan.geometry.axes;
-  const Reducer reducer = plan.op.reducer;
-  if (reducer == Reducer::route) return false;
+  if (plan.op.reducer == Reducer::route) return false;
   // Registers are the better buffer while a group of columns is at most one third overlap.
-  if (planner.may_generate() && reducer != Reducer::power_sum && !plan.op.writes_codes() &&
+  if (backend == Backend::jit && !plan.op.writes_codes() &&
       3 * (w.extent() - 1) <= held_columns(planner.unit().registers))
     return false;
 
@@ -53,23 +52,27 @@ bool prefers_two_passes(const Planner& planner, const PoolData& plan) {
 }
 
 // How many channels go through the buffer at a time.
-Index channels_per_piece(const Planner& planner, const PoolRowShape& row) {
+Index channels_per_piece(const PoolRowShape& row, Backend backend) {
   const Index capacity = row.op.buffer_capacity();
   const Index in_whole_rows = capacity / row.width.sources() / kMaxLanes * kMaxLanes;
   // A piece of few channels reads a line here and a line there, which nothing prefetches. Cutting
   // the row as well is faster, but generated code serves whole rows only.
   Index most = 8 * kMaxLanes;
   while (most > kMaxLanes && 3 * reach(row.width, 1) * most > capacity) most /= 2;
-  const bool generates = planner.may_generate() && row.op.reducer != Reducer::power_sum;
-  const Index narrowest = generates ? kMaxLanes : most;
+  const Index narrowest = backend == Backend::jit ? kMaxLanes : most;
   if (in_whole_rows >= narrowest) most = in_whole_rows;
   const Index pieces = ceil_div(row.channels, most);
   return std::min(row.channels, round_up(ceil_div(row.channels, pieces), kMaxLanes));
 }
 
-void plan_two_passes(Planner& planner, PoolData& plan, PoolRowShape row) {
+// Plans a layout with the channels innermost, in the way that suits a backend.
+void plan_rows(Planner& planner, PoolData& plan, PoolRowShape row, Backend backend) {
+  if (!prefers_two_passes(planner, plan, backend)) {
+    plan.row = planner.kernel(row);
+    return;
+  }
   const Window& w = row.width;
-  const Index channels = channels_per_piece(planner, row);
+  const Index channels = channels_per_piece(row, backend);
   const Index positions = plan.op.buffer_capacity() / channels;
   plan.targets_per_piece = w.targets();
   while (reach(w, plan.targets_per_piece) > positions)
@@ -117,11 +120,8 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
   } else {
     const PoolRowShape row = {plan.op,  g.axes[2], channels,
                               channels, channels,  g.axes[0].kernel > 1};
-    if (prefers_two_passes(planner, plan)) {
-      plan_two_passes(planner, plan, row);
-    } else {
-      plan.row = planner.kernel(row);
-    }
+    plan_rows(planner, plan, row, Backend::jit);
+    if (plan.backend != Backend::jit) plan_rows(planner, plan, row, Backend::highway);
   }
   return describe(desc, g);
 }

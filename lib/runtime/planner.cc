@@ -26,10 +26,6 @@ Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
   unit_ = hwy_kernels::vector_unit(plan.isa);
 }
 
-bool Planner::may_generate() const {
-  return wanted_ != Backend::highway && is_available(Backend::jit) && plan_.isa != Isa::scalar;
-}
-
 AnyKernelFn Planner::find(const AnyShape& shape) {
   if (wanted_ != Backend::highway) {
     const char* rule = wanted_ == Backend::automatic ? reason_for_highway(shape) : nullptr;

@@ -39,8 +39,6 @@ class Planner {
   Planner(const Options& options, PlanData& plan);
 
   [[nodiscard]] VectorUnit unit() const { return unit_; }
-  // Whether kernels are offered to the JIT. It can still decline one.
-  [[nodiscard]] bool may_generate() const;
 
   template <typename Shape>
   Kernel<Shape> kernel(const Shape& shape) {
