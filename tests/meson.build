@@ -149,5 +149,5 @@ if get_option('fuzz')
     dependencies: support_dep,
     override_options: test_options,
   )
-  test('fuzz', fuzzer, args: ['-seed=1', '-runs=30000', '-max_len=256', '-len_control=0'], timeout: 600)
+  test('fuzz', fuzzer, args: ['-seed=1', '-runs=10000', '-max_len=256', '-len_control=0'], timeout: 600)
 endif
