@@ -42,6 +42,7 @@ INTERPOSE(int, pthread_mutex_lock, (void* mutex), (mutex))
 INTERPOSE(int, pthread_mutex_trylock, (void* mutex), (mutex))
 INTERPOSE(int, pthread_rwlock_rdlock, (void* lock), (lock))
 INTERPOSE(int, pthread_once, (void* once, void (*function)()), (once, function))
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): the name is the C++ ABI's.
 INTERPOSE(int, __cxa_guard_acquire, (void* guard), (guard))
 
 namespace test {
