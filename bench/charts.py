@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from report import Run
+from report import PEER_NAMES, PEERS, Run
 
 plt.switch_backend("agg")
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "0", "font.size": 10})
 plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
-AHEAD, BEHIND = "#1f6fb2", "#c8501e"
+BLUE = "#1f6fb2"
+STYLES = {"onednn": (BLUE, "o"), "onnxruntime": ("#c8501e", "s"), "eigen": ("#2a8a4a", "^")}
 
 
 def save(path: Path) -> None:
@@ -20,11 +21,13 @@ def save(path: Path) -> None:
 
 
 def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
-    plt.figure(figsize=(9, 3.8))
-    for row, group in enumerate(labels):
-        ratios = [r for case in run.groups()[group] if (r := case.ratio(case.peers))]
-        colours = [AHEAD if ratio >= 0.995 else BEHIND for ratio in ratios]
-        plt.scatter(ratios, [row] * len(ratios), c=colours, alpha=0.75, zorder=3)
+    plt.figure(figsize=(9, 4.6))
+    rows = [(row, case) for row, group in enumerate(labels) for case in run.groups()[group]]
+    for peer, (colour, marker) in STYLES.items():
+        if dots := [(case.ratio(PEERS), row) for row, case in rows if case.fastest_peer() == peer]:
+            x, y = zip(*dots, strict=True)
+            plt.scatter(x, y, c=colour, marker=marker, alpha=0.75, zorder=3, label=PEER_NAMES[peer])
+    plt.legend(title="Fastest peer", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     plt.axvline(1, color="black", linewidth=0.8)
     plt.xscale("log")
     plt.minorticks_off()
@@ -34,7 +37,7 @@ def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
     plt.yticks(range(len(labels)), list(labels.values()))
     plt.gca().invert_yaxis()
     plt.grid(color="#e4e4e4")
-    plt.xlabel("Fastest peer's time over Turnpike's; a dot for each case")
+    plt.xlabel("Fastest peer's time over Turnpike's; a mark for each case")
     save(path)
 
 
@@ -43,7 +46,7 @@ def jit_by_size(run: Run, path: Path) -> None:
     sizes = [re.findall(r"hidden=(\d+)", case.spec)[0] for case in cases]
     gains = [case.ratio(["highway"], "jit") or 0 for case in cases]
     plt.figure(figsize=(6.5, 3))
-    plt.bar_label(plt.bar(sizes, gains, color=AHEAD, width=0.6), fmt="%.2f", padding=4)
+    plt.bar_label(plt.bar(sizes, gains, color=BLUE, width=0.6), fmt="%.2f", padding=4)
     plt.axhline(1, color="black", linewidth=0.8)
     plt.margins(y=0.15)
     plt.xlabel("Hidden units of an LSTM with 2 inputs, over 64 steps")

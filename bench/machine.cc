@@ -1,11 +1,12 @@
 // One core's limits. This file is built for the machine that it runs on.
+#include "bench/machine.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-
-#include "bench/problem.h"
+#include <vector>
 
 namespace bench {
 namespace {

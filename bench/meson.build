@@ -15,7 +15,15 @@ endif
 
 native_args = meson.is_cross_build() ? [] : cpp.get_supported_arguments('-march=native')
 native_sources = files('machine.cc')
-bench_sources = files('main.cc', 'problem.cc', 'spec.cc', 'turnpike_calls.cc')
+bench_sources = files(
+  'contest.cc',
+  'contestants.cc',
+  'main.cc',
+  'problem.cc',
+  'spec.cc',
+  'timing.cc',
+  'turnpike_calls.cc',
+)
 
 prefix = get_option('bench_peers')
 if prefix == ''
@@ -35,7 +43,13 @@ else
     ],
   )
   bench_sources += files('peers/all.cc', 'peers/onednn.cc', 'peers/onnxruntime.cc')
-  native_sources += files('peers/eigen.cc', 'peers/eigen_recurrent.cc')
+  native_sources += files(
+    'peers/eigen.cc',
+    'peers/eigen_fixed.cc',
+    'peers/eigen_pool.cc',
+    'peers/eigen_product.cc',
+    'peers/eigen_recurrent.cc',
+  )
 endif
 
 # This folder stays off the include path, where the script would hide the header <compare>.

@@ -8,20 +8,25 @@ from pathlib import Path
 import charts
 from report import (
     GROWTH,
+    PEER_NAMES,
+    PEERS,
     Run,
     Table,
     base_case,
     case_table,
     group_table,
+    opponents_text,
     ratio_text,
     summary_text,
     time_text,
     variant_table,
+    word_columns,
 )
 
 ROOT = Path(__file__).resolve().parent.parent
 HEADLINE = {
     "tiny": "LSTM and GRU of 16 to 40 units, on blocks of samples",
+    "batched": "Batches of layers of 8 to 64 units",
     "step": "One step of 96 to 128 units",
     "sequence": "Sequences, 48 to 1,024 units",
     "pool-nchw": "Pooling, channels-first",
@@ -29,34 +34,33 @@ HEADLINE = {
     "pool-backward": "Pooling, backward",
     "dense": "Dense",
     "vector": "Elementwise",
+    "norm": "Softmax and layer norm",
 }
+# These groups are measured against other cases, in tables of their own.
+TWINNED = ("half", "silence", "subnormal", "growth")
 
 
 def markdown(table: Table) -> str:
-    rule = ["---"] + ["--:"] * (len(table[0]) - 1)
+    rule = ["---" if words else "--:" for words in word_columns(table)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [table[0], rule, *table[1:]])
 
 
 def headline(run: Run) -> str:
-    groups = run.groups()
-    table = [["", "Times as fast as the fastest peer: mean (lowest)"]]
-    table += [
-        [text, summary_text(c.ratio(c.peers) for c in groups[g])] for g, text in HEADLINE.items()
-    ]
-    fixed = summary_text(case.ratio(["eigen"]) for case in groups["tiny"])
-    table.insert(2, ["The same, against Eigen with compile-time sizes", fixed])
+    table = [["", "Times as fast: mean (lowest)", "Fastest peer (in how many cases)"]]
+    for group, text in HEADLINE.items():
+        cases = run.groups()[group]
+        table.append([text, summary_text(c.ratio(PEERS) for c in cases), opponents_text(cases)])
     return (
-        f"On one core of an {run.machine()}, against oneDNN, ONNX Runtime and Eigen "
-        f"(`bench/compare`):\n\n{markdown(table)}"
+        f"On one core of an {run.machine()}, each case against the fastest of oneDNN, "
+        f"ONNX Runtime and Eigen (`bench/compare`):\n\n{markdown(table)}"
     )
 
 
 def losses(run: Run) -> Table:
-    table = [["case", "to", "ratio"]]
+    table = [["case", "ratio", "to"]]
     for case in run.cases.values():
-        for peer in ("onednn", "onnxruntime", "eigen"):
-            if (ratio := case.ratio([peer])) is not None and ratio < 0.995:
-                table.append([case.spec, peer, ratio_text(ratio)])
+        if (ratio := case.ratio(PEERS)) is not None and ratio < 0.995:
+            table.append([case.spec, ratio_text(ratio), opponents_text([case])])
     return table
 
 
@@ -71,22 +75,30 @@ def growth(run: Run) -> Table:
 
 
 def threads(one: Run, two: Run) -> Table:
-    table = [["case", "time", "vs one thread", "vs onednn"]]
+    table = [["case", "time", "vs one thread", "vs peer", "fastest peer"]]
     for spec, case in two.cases.items():
         time = case.times["automatic"]
-        gain = one.cases[spec].times["automatic"] / time
-        if case.group not in ("vector", "step"):
-            table.append(
-                [spec, time_text(time), ratio_text(gain), ratio_text(case.ratio(["onednn"]))]
-            )
+        ratios = [one.cases[spec].times["automatic"] / time, case.ratio(PEERS)]
+        table.append([spec, time_text(time), *map(ratio_text, ratios), opponents_text([case])])
     return table
 
 
 def capped(run: Run) -> Table:
-    rows = [
-        [g, summary_text(c.ratio(["onednn"]) for c in cases)] for g, cases in run.groups().items()
-    ]
-    return [["group", "vs onednn"], *rows]
+    table = [["group", "vs onednn", "vs peer", "fastest peer"]]
+    for group, cases in run.groups().items():
+        cells = (summary_text(c.ratio(against) for c in cases) for against in (["onednn"], PEERS))
+        table.append([group, *cells, opponents_text(cases)])
+    return table
+
+
+def trusted_run(path: Path) -> Run:
+    """Stops the program unless every peer ran and every control held."""
+    run = Run(json.loads(path.read_text()))
+    if missing := [name for peer, name in PEER_NAMES.items() if peer not in run.versions()]:
+        sys.exit(f"Nothing is published: {path} has no times for {', '.join(missing)}.")
+    if run.failed_controls():
+        sys.exit(f"Nothing is published: take {path} again on a quiet machine.\n{run.control()}")
+    return run
 
 
 def fill(path: Path, parts: dict[str, str]) -> None:
@@ -96,25 +108,21 @@ def fill(path: Path, parts: dict[str, str]) -> None:
 
 def main() -> None:
     run, two, avx2 = (
-        Run(json.loads(Path(sys.argv[1], f"{name}.json").read_text()))
-        for name in ("all", "threads", "avx2")
+        trusted_run(Path(sys.argv[1], f"{name}.json")) for name in ("all", "threads", "avx2")
     )
-    table = group_table(run)
-    shown = [case for case in run.cases.values() if case.group not in ("half", "silence", "growth")]
+    shown = [c for c in run.cases.values() if c.group not in TWINNED]
     fill(ROOT / "README.md", {"headline": headline(run)})
     fill(
         ROOT / "docs" / "performance.md",
         {
-            "setting": run.setting(),
-            "groups": markdown(
-                [row for row in table if row[0] in ("group", *HEADLINE, "norm", "rows")]
-            ),
+            "setting": f"{run.setting()}\n{run.control()}",
+            "groups": markdown([row for row in group_table(run) if row[0] not in TWINNED]),
             "losses": markdown(losses(run)),
             "cases": markdown(case_table(run, shown)),
             "variants": markdown(variant_table(run)),
             "growth": markdown(growth(run)),
-            "threads": markdown(threads(run, two)),
-            "avx2": markdown(capped(avx2)),
+            "threads": f"{two.control()}\n\n{markdown(threads(run, two))}",
+            "avx2": f"{avx2.cap()}\n{avx2.control()}\n\n{markdown(capped(avx2))}",
         },
     )
     charts.against_peers(run, HEADLINE, ROOT / "docs" / "images" / "peers.svg")

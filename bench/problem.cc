@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <stdexcept>
-
-#include "support/random.h"
 
 namespace bench {
 namespace {
+
+// The smallest normal float is 1.2e-38.
+constexpr double kSubnormal = 1e-39;
 
 tp::WeightStorage read_storage(Spec& spec) {
   return static_cast<tp::WeightStorage>(spec.choice("weights", {"f32", "f16", "bf16"}));
@@ -29,15 +29,32 @@ std::span<float> Problem::add(std::initializer_list<Index> factors, double scale
   const auto count = static_cast<std::size_t>(values);
   auto* memory = static_cast<float*>(std::aligned_alloc(64, (count / 16 + 1) * 64));
   if (memory == nullptr) throw std::runtime_error("out of memory");
-  storage_.push_back({{memory, &std::free}, static_cast<Index>(count), scale});
+  memory_.emplace_back(memory, &std::free);
+  std::ranges::copy(random_.values(static_cast<Index>(count), scale), memory);
   bytes += 4 * values;
   return {memory, count};
 }
 
+void Problem::save(std::span<float> buffer) {
+  saved_.push_back({buffer, {buffer.begin(), buffer.end()}});
+}
+
 void Problem::reset() {
-  test::Random random(1);
-  for (const Storage& s : storage_)
-    std::ranges::copy(random.values(s.count, s.scale), s.memory.get());
+  for (const Saved& s : saved_) std::copy_n(s.values.data(), s.values.size(), s.buffer.data());
+}
+
+bool Problem::pools_whole_plane() const {
+  const auto whole = [](const tp::PoolAxis& a) { return a.kernel == a.size && a.pad_before == 0; };
+  return family == Family::pool && !backward &&
+         std::ranges::all_of(std::span(pool.axes).first(pool_shape.rank), whole);
+}
+
+double Problem::read_signal(Spec& spec, std::initializer_list<Signal> others) {
+  constexpr const char* kNames[] = {"noise", "unbiased", "silence", "restored", "faded", "decayed"};
+  std::vector<std::string> names = {kNames[0]};
+  for (const Signal other : others) names.emplace_back(kNames[static_cast<int>(other)]);
+  if (const int choice = spec.choice("signal", names)) signal = others.begin()[choice - 1];
+  return signal == Signal::faded ? kSubnormal : signal == Signal::silence ? 0 : 1;
 }
 
 void Problem::read_recurrent(Spec& spec) {
@@ -47,9 +64,7 @@ void Problem::read_recurrent(Spec& spec) {
   rows = spec.number("batch", 1);
   steps = spec.number("steps", 1);
   storage = read_storage(spec);
-  // With biases, a state would not decay on silence.
-  const int signal = spec.choice("signal", {"noise", "unbiased", "silence"});
-  silence = signal == 2;
+  const double level = read_signal(spec, {Signal::unbiased, Signal::silence});
   layer = {.cell = op == "lstm"  ? tp::Cell::lstm
                    : op == "gru" ? tp::Cell::gru
                                  : tp::Cell::rnn,
@@ -61,10 +76,12 @@ void Problem::read_recurrent(Spec& spec) {
   const Index gates = op == "lstm" ? 4 : op == "gru" ? 3 : 1;
   const Index directions = layer.direction == tp::Direction::bidirectional ? 2 : 1;
   const double scale = 1 / std::sqrt(static_cast<double>(std::max(k, n)));
-  in = {add({steps, rows, k}, silence ? 0 : 1)};
+  // With biases, a state would not decay on silence.
+  const double bias_scale = signal == Signal::noise ? scale : 0;
+  in = {add({steps, rows, k}, level)};
   for (Index d = 0; d < directions; ++d) {
     for (const Index depth : {k, n}) in.push_back(add({gates, n, depth}, scale));
-    for (int bias = 0; bias < 2; ++bias) in.push_back(add({gates, n}, signal == 0 ? scale : 0));
+    for (int bias = 0; bias < 2; ++bias) in.push_back(add({gates, n}, bias_scale));
   }
   out = add({steps, rows, directions, n});
   passes = static_cast<double>(steps * directions);
@@ -111,28 +128,48 @@ void Problem::read_pool(Spec& spec) {
   pool_shape = plan->shape();
   const auto inputs = static_cast<Index>(pool_shape.input_values);
   const auto outputs = static_cast<Index>(pool_shape.output_values);
-  in = {add({rows, inputs}), add({rows, outputs})};
+  const double level = read_signal(spec);
+  in = {add({rows, inputs}, level), add({rows, outputs}, level)};
   const double streamed = bytes;
   out = add({rows, backward ? inputs : outputs});
   bytes = streamed;
 }
 
+void Problem::read_dense(Spec& spec) {
+  family = Family::dense;
+  rows = spec.number("m");
+  k = spec.number("k");
+  n = spec.number("n");
+  storage = read_storage(spec);
+  in = {add({rows, k}, read_signal(spec, {Signal::faded, Signal::decayed})),
+        add({n, k}, 1 / std::sqrt(static_cast<double>(k))), add({n})};
+  // Weight decay leaves a dead unit's weights subnormal. Here one unit in 20 is dead.
+  for (Index unit = 0; signal == Signal::decayed && unit < n; unit += 20) {
+    for (float& weight : in[1].subspan(unit * k, k)) weight *= static_cast<float>(kSubnormal);
+  }
+  flops = 2.0 * static_cast<double>(rows) * static_cast<double>(in[1].size());
+  bytes -= (4 - weight_bytes(storage)) * static_cast<double>(in[1].size());
+  out = add({rows, n});
+}
+
+void Problem::read_optimiser(Spec& spec) {
+  n = spec.number("n");
+  const double level = read_signal(spec, {Signal::restored, Signal::faded});
+  in = {add({n}, level)};
+  for (int moment = 0; op == "adam" && moment < 2; ++moment) {
+    in.push_back(add({n}, signal == Signal::faded ? level : 0));
+    for (float& value : in.back()) value = std::abs(value);
+    save(in.back());
+  }
+  out = add({n}, level);
+}
+
 void Problem::read_rows(Spec& spec) {
-  if (op == "dense") {
-    family = Family::dense;
-    rows = spec.number("m");
-    k = spec.number("k");
-    n = spec.number("n");
-    storage = read_storage(spec);
-    in = {add({rows, k}), add({n, k}, 1 / std::sqrt(static_cast<double>(k))), add({n})};
-    flops = 2.0 * static_cast<double>(rows) * static_cast<double>(in[1].size());
-    bytes -= (4 - weight_bytes(storage)) * static_cast<double>(in[1].size());
-    out = add({rows, n});
-  } else if (op == "broadcast_rows" || op == "sequence_pool" || op == "embedding_pool") {
+  if (op == "broadcast_rows" || op == "sequence_pool" || op == "embedding_pool") {
     n = spec.number("width");
     rows = spec.number("height");
     k = op == "embedding_pool" ? spec.number("table") : op == "sequence_pool" ? rows : 1;
-    in = {add({k, n})};
+    in = {add({k, n}, op == "sequence_pool" ? read_signal(spec) : 1)};
     out = add({op == "broadcast_rows" ? rows : 1, n});
     if (op != "embedding_pool") return;
     test::Random random(2);
@@ -140,30 +177,31 @@ void Problem::read_rows(Spec& spec) {
     bytes = 4.0 * static_cast<double>(std::min(rows, k) * n);
   } else if (op == "channel_scale" || op == "reorder") {
     read_shape(spec);
-    in = {add({rows, n, k}), add({rows, n})};
+    in = {add({rows, n, k}, op == "reorder" ? 1 : read_signal(spec)), add({rows, n})};
     out = add({rows, n, k});
   } else if (op == "lstm_cell" || op == "gru_cell") {
     n = spec.number("hidden");
     rows = spec.number("batch", 1);
-    in = {add({rows, op == "lstm_cell" ? 4 : 3, n}), add({rows, n}), add({rows, n})};
+    const double level = read_signal(spec);
+    in = {add({rows, op == "lstm_cell" ? 4 : 3, n}, level), add({rows, n}, level), add({rows, n})};
     out = add({rows, n});
   } else if (op == "crf") {
     n = spec.number("tags");
     steps = spec.number("steps");
-    in = {add({steps, n}), add({n, n}), add({steps, n})};
+    const double level = read_signal(spec);
+    in = {add({steps, n}, level), add({n, n}, level), add({steps, n})};
     out = add({1});
     indices.resize(steps);
   } else if (op == "softmax" || op == "layer_norm") {
     rows = spec.number("rows", 1);
     n = spec.number("n");
-    in = {add({rows, n}), add({n}), add({n})};
-    out = add({rows, n});
-  } else if (op == "sum" || op == "max" || op == "abs_sum" || op == "strided_scale" ||
-             op == "sgd" || op == "adam") {
+    if (op == "softmax") k = spec.number("inner", 1);
+    in = {add({rows, n, k}, read_signal(spec)), add({n}), add({n})};
+    out = add({rows, n, k});
+  } else if (op == "sum" || op == "max" || op == "abs_sum" || op == "strided_scale") {
     n = spec.number("n");
     if (op == "abs_sum" || op == "strided_scale") k = spec.number("stride", 1);
     in = {add({n})};
-    if (op == "adam") in.insert(in.end(), {add({n}, 0), add({n}, 0)});
     out = add({op == "sum" || op == "max" || op == "abs_sum" ? 1 : n});
   } else {
     throw std::runtime_error("unknown op \"" + op + "\"; docs/benchmarking.md lists them");
@@ -187,11 +225,15 @@ Problem::Problem(const std::string& text) {
     read_recurrent(spec);
   } else if (op == "maxpool" || op == "avgpool") {
     read_pool(spec);
+  } else if (op == "dense") {
+    read_dense(spec);
+  } else if (op == "sgd" || op == "adam") {
+    read_optimiser(spec);
   } else {
     read_rows(spec);
   }
   spec.check_all_used();
-  reset();
+  save(out);
 }
 
 }  // namespace bench

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "bench/spec.h"
+#include "support/random.h"
 
 namespace bench {
 
@@ -16,16 +17,21 @@ namespace tp = turnpike;
 
 enum class Family { recurrent, pool, dense, elementwise, other };
 
+// What a case is fed. docs/benchmarking.md describes each.
+enum class Signal { noise, unbiased, silence, restored, faded, decayed };
+
 struct Problem {
   explicit Problem(const std::string& text);
-  // Gives every buffer its seeded values again.
+  // Gives the output, and any input that the op updates, its seeded values again.
   void reset();
+  // Whether this is a forward pooling with one window, which covers the plane.
+  [[nodiscard]] bool pools_whole_plane() const;
 
   std::string op;
   Family family = Family::other;
   // A matrix of rows by n, or a product of rows by k with n by k. For a recurrent layer rows is the
   // batch, k the input and n the hidden size; for a pooling they are the batch, the plane and the
-  // channels.
+  // channels. A softmax is along the middle axis of rows by n by k.
   Index rows = 1;
   Index k = 1;
   Index n = 1;
@@ -33,7 +39,7 @@ struct Problem {
   tp::ElementwiseOp elementwise = {};
   tp::RecurrentDesc layer;
   tp::WeightStorage storage = {};
-  bool silence = false;
+  Signal signal = Signal::noise;
   tp::PoolDesc pool;
   tp::PoolShape pool_shape;
   bool backward = false;
@@ -50,19 +56,25 @@ struct Problem {
   double passes = 1;
 
  private:
-  struct Storage {
-    std::unique_ptr<float, decltype(&std::free)> memory;
-    Index count;
-    double scale;
+  struct Saved {
+    std::span<float> buffer;
+    std::vector<float> values;
   };
 
   std::span<float> add(std::initializer_list<Index> factors, double scale = 1);
+  // Returns the scale of the inputs.
+  double read_signal(Spec& spec, std::initializer_list<Signal> others = {Signal::faded});
   void read_recurrent(Spec& spec);
   void read_shape(Spec& spec);
   void read_pool(Spec& spec);
+  void read_dense(Spec& spec);
+  void read_optimiser(Spec& spec);
   void read_rows(Spec& spec);
+  void save(std::span<float> buffer);
 
-  std::vector<Storage> storage_;
+  test::Random random_{1};
+  std::vector<std::unique_ptr<float, decltype(&std::free)>> memory_;
+  std::vector<Saved> saved_;
 };
 
 // A call, with everything made and bound beforehand. Its first use starts from a zero state.
@@ -71,20 +83,5 @@ using Call = std::function<void()>;
 // Throws std::runtime_error if the plan cannot be made; returns nothing if the JIT declines.
 std::optional<Call> turnpike_call(Problem& problem, const tp::Options& options,
                                   std::string& description);
-
-// A peer's ways to run the case, of which the fastest is timed; none if it has no such op.
-struct Peer {
-  const char* name;
-  std::string version;
-  std::vector<Call> (*calls)(Problem& problem, int threads);
-};
-
-std::vector<Peer> peers();
-Peer onednn_peer();
-Peer onnxruntime_peer();
-Peer eigen_peer();
-
-// Prints the FMA peak, and the size and read bandwidth of each level of memory, as JSON.
-void print_machine_limits();
 
 }  // namespace bench

@@ -18,6 +18,8 @@ PEERS = ROOT / ".tools" / "peers"
 PROGRAM = BUILD / "bench" / "turnpike-bench"
 PACKAGES = ["onednn=3.13", "onnxruntime-cpp=1.24=*cpu*", "eigen=5.0"]
 ONEDNN_ISA = {"sse4": "SSE41", "avx2": "AVX2"}
+# A case whose control fails is measured again after all the others, when the machine may be calmer.
+ATTEMPTS = 3
 
 
 class Failure(Exception):
@@ -107,33 +109,39 @@ def batches(cases: dict[str, str]) -> list[list[str]]:
     """Cases that are compared with each other are timed together, so drift hits them alike."""
     by_base: dict[str, list[str]] = {}
     for spec in cases:
-        base = report.base_case(spec, cases, report.VARIANTS | report.GROWTH)
+        base = report.base_case(spec, cases, report.VARIANTS + report.GROWTH)
         by_base.setdefault(base or spec, []).append(spec)
     return list(by_base.values())
 
 
 def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, Any]:
     env = dict(os.environ, OMP_NUM_THREADS=str(arguments.threads))
+    # OpenMP's idle workers would otherwise spin through ONNX Runtime's bursts. This many turns
+    # still bridge the gap between two calls.
+    env.setdefault("GOMP_SPINCOUNT", "10000")
     if arguments.max_isa:
         env["TURNPIKE_MAX_ISA"] = arguments.max_isa
         env["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISA[arguments.max_isa]
     run(PROGRAM, "--check", *cases)
     say("Measuring the machine's limits ...")
     machine = json.loads(run(PROGRAM, "--machine"))
-    results: dict[str, Any] = {"context": {}, "benchmarks": []}
-    todo = batches(cases)
-    for number, specs in enumerate(todo, 1):
-        say(f"[{number}/{len(todo)}] {' '.join(specs)}")
-        flags = [
-            f"--threads={arguments.threads}",
-            f"--benchmark_repetitions={arguments.repetitions}",
-            "--benchmark_min_time=0.01",
-            "--benchmark_enable_random_interleaving=true",
-            "--benchmark_format=json",
-        ]
-        part = json.loads(run(PROGRAM, *flags, *specs, env=env))
-        results["context"] = part["context"]
-        results["benchmarks"] += part["benchmarks"]
+    flags = [f"--threads={arguments.threads}", f"--repetitions={arguments.repetitions}"]
+    parts: dict[int, dict[str, Any]] = {}
+    todo = dict(enumerate(batches(cases)))
+    total = len(todo)
+    for attempt in range(ATTEMPTS):
+        if attempt and todo:
+            say("Measuring again where the control failed ...")
+        for key, specs in list(todo.items()):
+            say(f"[{key + 1}/{total}] {' '.join(specs)}")
+            parts[key] = json.loads(run(PROGRAM, *flags, *specs, env=env))
+            timed = report.read_cases(dict.fromkeys(specs, ""), parts[key]["benchmarks"])
+            if all(case.control_holds() for case in timed.values()):
+                del todo[key]
+    results = {
+        "context": parts[0]["context"],
+        "benchmarks": [entry for part in parts.values() for entry in part["benchmarks"]],
+    }
     results["context"]["turnpike"] = {
         "cpu": cpu_name(),
         "machine": machine,
@@ -160,8 +168,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--group", action="append", default=[], help="a group of bench/cases.txt")
     add("--json", type=Path, metavar="FILE", help="also write Google Benchmark's JSON")
     add("--threads", type=positive, default=1, metavar="N")
-    add("--max-isa", choices=list(ONEDNN_ISA), help="cap Turnpike and oneDNN")
-    add("--repetitions", type=positive, default=9, metavar="N")
+    add("--max-isa", choices=list(ONEDNN_ISA), help="cap Turnpike and oneDNN, but no other peer")
+    add("--repetitions", type=positive, default=9, metavar="N", help="of up to 17 rounds each")
     return parser.parse_args()
 
 

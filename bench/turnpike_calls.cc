@@ -59,7 +59,7 @@ class Maker {
       weights.push_back({tp::WeightFormat::pytorch, in(i), in(i + 1), in(i + 2), in(i + 3)});
     const auto layer = plan<tp::Recurrent>(p_.layer, weights);
     const auto state = std::make_shared<tp::RecurrentState>(made(layer.make_state({p_.rows})));
-    return [layer, state, x = in(0), y = p_.out, silence = p_.silence] {
+    return [layer, state, x = in(0), y = p_.out, silence = p_.signal == Signal::silence] {
       // What a signal would have left behind.
       if (silence) std::ranges::fill(state->h(), 0.5f);
       layer.run(x, y, *state);
@@ -87,12 +87,21 @@ class Maker {
                                                           : unary(op);
   }
 
+  // A step may write subnormal parameters and moments back as zeros, so they are put back.
+  Call optimiser(const Call& step) {
+    if (p_.signal == Signal::noise) return step;
+    return [&problem = p_, step] {
+      problem.reset();
+      step();
+    };
+  }
+
   Call other() {
     const std::string& op = p_.op;
     const Index n = p_.n;
     const std::span indices(p_.indices);
     if (op == "broadcast_rows") return unary(plan<tp::BroadcastRows>(tp::BroadcastRowsDesc{n}));
-    if (op == "softmax") return unary(plan<tp::Softmax>(tp::SoftmaxDesc{n}));
+    if (op == "softmax") return unary(plan<tp::Softmax>(tp::SoftmaxDesc{n, p_.k}));
     if (op == "layer_norm")
       return unary(plan<tp::LayerNorm>(tp::LayerNormDesc{n}, tp::LayerNormWeights{in(1), in(2)}));
     if (op == "strided_scale")
@@ -107,10 +116,11 @@ class Maker {
       return unary(plan<tp::SequencePool>(tp::SequencePoolDesc{tp::SequencePoolKind::average, n}));
     if (op == "embedding_pool")
       return bound_call(plan<tp::EmbeddingPool>(tp::EmbeddingPoolDesc{n}), in(0), indices, p_.out);
-    if (op == "sgd") return bound_call(plan<tp::Sgd>(tp::SgdDesc{n}), 0.01f, in(0), p_.out);
+    if (op == "sgd")
+      return optimiser(bound_call(plan<tp::Sgd>(tp::SgdDesc{n}), 0.01f, in(0), p_.out));
     if (op == "adam")
-      return bound_call(plan<tp::Adam>(tp::AdamDesc{n}), 0.01f, 10, in(0), p_.out,
-                        tp::AdamMoments{p_.in[1], p_.in[2]});
+      return optimiser(bound_call(plan<tp::Adam>(tp::AdamDesc{n}), 0.01f, 10, in(0), p_.out,
+                                  tp::AdamMoments{p_.in[1], p_.in[2]}));
     if (op == "crf")
       return bound_call(plan<tp::CrfDecoder>(tp::CrfDecoderDesc{n}, tp::CrfDecoderWeights{in(1)}),
                         in(0), indices, p_.out, p_.in[2]);

@@ -1,4 +1,4 @@
-#include "bench/problem.h"
+#include "bench/peers/peers.h"
 
 std::vector<bench::Peer> bench::peers() {
   return {onednn_peer(), onnxruntime_peer(), eigen_peer()};

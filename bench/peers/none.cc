@@ -1,4 +1,4 @@
 // The peers of a build that has none.
-#include "bench/problem.h"
+#include "bench/peers/peers.h"
 
 std::vector<bench::Peer> bench::peers() { return {}; }

@@ -1,92 +1,12 @@
-// ONNX Runtime on a graph of one node, with weights as initializers, which it prepacks, and with
-// inputs and outputs bound once.
-#include <onnxruntime_cxx_api.h>
-
-#include <algorithm>
-#include <list>
-#include <numeric>
+// Each op as the ONNX nodes that an exporter would write, run by ONNX Runtime.
+#include <utility>
 
 #include "bench/peers/gates.h"
+#include "bench/peers/onnx_graph.h"
+#include "bench/peers/peers.h"
 
 namespace bench {
 namespace {
-
-using Shape = std::vector<Index>;
-
-class OneNode {
- public:
-  void attribute(const char* name, const Shape& values) {
-    attributes_.emplace_back(name, values.data(), static_cast<int>(values.size()),
-                             ORT_OP_ATTR_INTS);
-  }
-  void attribute(const char* name, Index value) {
-    attributes_.emplace_back(name, &value, 1, ORT_OP_ATTR_INT);
-  }
-  void attribute(const char* name, std::string_view text) {
-    attributes_.emplace_back(name, text.data(), static_cast<int>(text.size()), ORT_OP_ATTR_STRING);
-  }
-
-  void weights(const char* name, const Shape& shape, const std::vector<float>& values) {
-    Ort::Value value = Ort::Value::CreateTensor<float>(Ort::AllocatorWithDefaultOptions(),
-                                                       shape.data(), shape.size());
-    std::ranges::copy(values, value.GetTensorMutableData<float>());
-    graph_.AddInitializer(name, value, false);
-  }
-
-  // Empty data means a buffer of zeros of its own.
-  void bind(bool is_input, const char* name, const Shape& shape, std::span<float> data = {}) {
-    if (data.empty())
-      data = bound_->buffers.emplace_back(
-          std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies()));
-    const Ort::TensorTypeAndShapeInfo tensor(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, shape);
-    (is_input ? inputs_ : outputs_)
-        .emplace_back(name, Ort::TypeInfo::CreateTensorInfo(tensor.GetConst()).GetConst());
-    const auto cpu = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-    bound_->values.push_back(
-        {is_input, name,
-         Ort::Value::CreateTensor(cpu, data.data(), data.size(), shape.data(), shape.size())});
-  }
-
-  Call finish(const char* op, const std::vector<std::string>& inputs,
-              const std::vector<std::string>& outputs, int threads, GraphOptimizationLevel level) {
-    Ort::Node node(op, "", "node", inputs, outputs, attributes_);
-    graph_.SetInputs(inputs_);
-    graph_.SetOutputs(outputs_);
-    graph_.AddNode(node);
-    bound_->model.AddGraph(graph_);
-    Ort::SessionOptions options;
-    options.SetIntraOpNumThreads(threads).SetInterOpNumThreads(1).SetGraphOptimizationLevel(level);
-    // Its idle threads would spin while the next contestant is timed.
-    options.AddConfigEntry("session.force_spinning_stop", "1");
-    bound_->session = Ort::Session(bound_->environment, bound_->model, options);
-    bound_->binding = Ort::IoBinding(bound_->session);
-    for (const auto& [is_input, name, value] : bound_->values)
-      is_input ? bound_->binding.BindInput(name, value) : bound_->binding.BindOutput(name, value);
-    return [bound = bound_] { bound->session.Run(bound->options, bound->binding); };
-  }
-
- private:
-  struct Value {
-    bool is_input;
-    const char* name;
-    Ort::Value value;
-  };
-  struct Bound {
-    Ort::Env environment{ORT_LOGGING_LEVEL_ERROR};
-    std::list<std::vector<float>> buffers;
-    std::vector<Value> values;
-    Ort::Model model{{{"", 21}}};
-    Ort::Session session{nullptr};
-    Ort::IoBinding binding{nullptr};
-    Ort::RunOptions options;
-  };
-
-  std::shared_ptr<Bound> bound_ = std::make_shared<Bound>();
-  Ort::Graph graph_;
-  std::vector<Ort::OpAttr> attributes_;
-  std::vector<Ort::ValueInfo> inputs_;
-  std::vector<Ort::ValueInfo> outputs_;
-};
 
 Call recurrent(Problem& p, int threads) {
   constexpr const char* kDirections[] = {"forward", "reverse", "bidirectional"};
@@ -102,70 +22,33 @@ Call recurrent(Problem& p, int threads) {
     append_gates(bias, p.in[i], order);
     append_gates(bias, p.in[i + 1], order);
   }
-  OneNode node;
-  node.attribute("hidden_size", p.n);
-  node.attribute("direction", kDirections[static_cast<int>(p.layer.direction)]);
-  if (gru) node.attribute("linear_before_reset", 1);
-  node.weights("W", {directions, columns, p.k}, gathered_gates(p, 0, order));
-  node.weights("R", {directions, columns, p.n}, gathered_gates(p, 1, order));
-  node.weights("B", {directions, 2 * columns}, bias);
-  node.bind(true, "X", {p.steps, p.rows, p.k}, p.in[0]);
-  node.bind(false, "Y", {p.steps, directions, p.rows, p.n}, p.out);
+  OnnxGraph g;
+  g.attribute("hidden_size", p.n);
+  g.attribute("direction", kDirections[static_cast<int>(p.layer.direction)]);
+  if (gru) g.attribute("linear_before_reset", 1);
+  g.constant("W", {directions, columns, p.k}, gathered_gates(p, 0, order));
+  g.constant("R", {directions, columns, p.n}, gathered_gates(p, 1, order));
+  g.constant("B", {directions, 2 * columns}, bias);
+  g.bind(true, "X", {p.steps, p.rows, p.k}, p.in[0]);
+  g.bind(false, "Y", {p.steps, directions, p.rows, p.n}, p.out);
   const Shape state = {directions, p.rows, p.n};
-  node.bind(true, "h0", state);
-  node.bind(false, "h", state);
-  if (!lstm)
-    return node.finish(gru ? "GRU" : "RNN", {"X", "W", "R", "B", "", "h0"}, {"Y", "h"}, threads,
-                       ORT_ENABLE_ALL);
-  node.bind(true, "c0", state);
-  node.bind(false, "c", state);
-  return node.finish("LSTM", {"X", "W", "R", "B", "", "h0", "c0"}, {"Y", "h", "c"}, threads,
-                     ORT_ENABLE_ALL);
-}
-
-Call pool(Problem& p, int threads, GraphOptimizationLevel level) {
-  Shape in = {p.rows, p.n};
-  Shape out = in;
-  Shape kernel, stride, dilation, pads;
-  for (std::size_t i = 0; i < 2 * p.pool_shape.rank; ++i) {
-    const tp::PoolAxis& a = p.pool.axes[i % p.pool_shape.rank];
-    pads.push_back(a.pad_before);
-    if (i >= p.pool_shape.rank) continue;
-    in.push_back(a.size);
-    out.push_back(p.pool_shape.output[i]);
-    kernel.push_back(a.kernel);
-    stride.push_back(a.stride);
-    dilation.push_back(a.dilation);
+  g.bind(true, "h0", state);
+  g.bind(false, "h", state);
+  if (lstm) {
+    g.bind(true, "c0", state);
+    g.bind(false, "c", state);
+    g.node("LSTM", {"X", "W", "R", "B", "", "h0", "c0"}, {"Y", "h", "c"});
+  } else {
+    g.node(gru ? "GRU" : "RNN", {"X", "W", "R", "B", "", "h0"}, {"Y", "h"});
   }
-  OneNode node;
-  node.attribute("kernel_shape", kernel);
-  node.attribute("strides", stride);
-  node.attribute("pads", pads);
-  if (std::ranges::max(dilation) > 1) node.attribute("dilations", dilation);
-  node.bind(true, "X", in, p.in[0]);
-  node.bind(false, "Y", out, p.out);
-  return node.finish(p.op == "maxpool" ? "MaxPool" : "AveragePool", {"X"}, {"Y"}, threads, level);
-}
-
-std::vector<Call> calls(Problem& p, int threads) {
-  if (p.family == Family::recurrent) return {recurrent(p, threads)};
-  if (p.family != Family::pool || p.backward || p.pool.layout != tp::Layout::channels_first)
-    return {};
-  try {
-    // The highest level converts to a blocked layout and back, which may or may not pay.
-    return {pool(p, threads, ORT_ENABLE_ALL), pool(p, threads, ORT_ENABLE_EXTENDED)};
-  } catch (const Ort::Exception& refusal) {
-    std::fprintf(stderr, "onnxruntime cannot run this case: %s\n", refusal.what());
-    return {};
-  }
+  return g.finish(threads);
 }
 
 // ONNX has directions outside the batch; the other contestants have them inside.
-std::vector<Call> calls_in_our_layout(Problem& p, int threads) {
-  std::vector<Call> all = calls(p, threads);
-  if (p.family != Family::recurrent || p.in.size() < 9 || p.rows == 1) return all;
+Call recurrent_in_our_layout(Problem& p, int threads) {
+  if (p.in.size() < 9 || p.rows == 1) return recurrent(p, threads);
   // Only the first call, which is checked and not timed, is rearranged.
-  return {[&p, call = all[0], first = std::make_shared<bool>(true)] {
+  return [&p, call = recurrent(p, threads), first = std::make_shared<bool>(true)] {
     call();
     if (!std::exchange(*first, false)) return;
     const std::vector<float> y(p.out.begin(), p.out.end());
@@ -174,11 +57,203 @@ std::vector<Call> calls_in_our_layout(Problem& p, int threads) {
           &y[row * p.n], p.n,
           &p.out[((row / (2 * p.rows) * p.rows + row % p.rows) * 2 + row / p.rows % 2) * p.n]);
     }
-  }};
+  };
+}
+
+// Its pooling is channels-first, so channels-last data is transposed before and after.
+Call pool(Problem& p, int threads, bool global, GraphOptimizationLevel level) {
+  const bool last = p.pool.layout == tp::Layout::channels_last;
+  const auto rank = static_cast<Index>(p.pool_shape.rank);
+  Shape in = {p.rows}, out = in, to_first = {0, rank + 1}, to_last = {0};
+  Shape kernel, stride, dilation, pads(2 * rank);
+  for (Index i = 0; i < rank; ++i) {
+    const tp::PoolAxis& a = p.pool.axes[i];
+    in.push_back(a.size);
+    out.push_back(p.pool_shape.output[i]);
+    to_first.push_back(i + 1);
+    to_last.push_back(i + 2);
+    kernel.push_back(a.kernel);
+    stride.push_back(a.stride);
+    dilation.push_back(a.dilation);
+    pads[i] = pads[rank + i] = a.pad_before;
+  }
+  to_last.push_back(1);
+  for (Shape* shape : {&in, &out}) shape->insert(last ? shape->end() : shape->begin() + 1, p.n);
+  OnnxGraph g;
+  g.bind(true, "X", in, p.in[0]);
+  g.bind(false, "Y", out, p.out);
+  if (last) {
+    g.attribute("perm", to_first);
+    g.node("Transpose", {"X"}, {"first"});
+  }
+  if (!global) {
+    g.attribute("kernel_shape", kernel);
+    g.attribute("strides", stride);
+    g.attribute("pads", pads);
+    if (std::ranges::max(dilation) > 1) g.attribute("dilations", dilation);
+  }
+  const std::string op =
+      std::string(global ? "Global" : "") + (p.op == "maxpool" ? "MaxPool" : "AveragePool");
+  g.node(op.c_str(), {last ? "first" : "X"}, {last ? "pooled" : "Y"});
+  if (last) {
+    g.attribute("perm", to_last);
+    g.node("Transpose", {"pooled"});
+  }
+  return g.finish(threads, level);
+}
+
+Call reduction(Problem& p, int threads, const char* op, Shape shape, Index axis) {
+  OnnxGraph g;
+  g.bind(true, "X", shape, p.in[0]);
+  shape[axis] = 1;
+  g.bind(false, "Y", shape, p.out);
+  g.constant("axes", {axis});
+  g.node(op, {"X", "axes"});
+  return g.finish(threads);
+}
+
+Ways pool_ways(Problem& p, int threads) {
+  if (p.backward || p.pool.layout > tp::Layout::channels_last) return {};
+  Ways ways;
+  for (const bool global : std::set{false, p.pools_whole_plane()}) {
+    const std::string name = global ? "global pooling" : "pooling";
+    ways.push_back({name, [=, &p] { return pool(p, threads, global, ORT_ENABLE_EXTENDED); }});
+    // The highest level converts to a blocked layout and back, which may or may not pay.
+    ways.push_back(
+        {name + ", blocked", [=, &p] { return pool(p, threads, global, ORT_ENABLE_ALL); }});
+  }
+  if (!p.pools_whole_plane()) return ways;
+  const char* op = p.op == "maxpool" ? "ReduceMax" : "ReduceMean";
+  const Shape shape = p.pool.layout == tp::Layout::channels_last ? Shape{p.rows, p.k, p.n}
+                                                                 : Shape{p.rows * p.n, p.k};
+  ways.push_back({op, [=, &p] { return reduction(p, threads, op, shape, 1); }});
+  return ways;
+}
+
+Call dense(Problem& p, int threads, bool by_gemm) {
+  std::vector<float> weights(p.in[1].size());
+  for (Index i = 0; i < p.k * p.n; ++i) weights[i] = p.in[1][i % p.n * p.k + i / p.n];
+  OnnxGraph g;
+  g.bind(true, "X", {p.rows, p.k}, p.in[0]);
+  g.bind(false, "Y", {p.rows, p.n}, p.out);
+  g.constant("W", {p.k, p.n}, weights);
+  g.constant("B", {p.n}, p.in[2]);
+  if (by_gemm) {
+    g.node("Gemm", {"X", "W", "B"});
+    return g.finish(threads);
+  }
+  g.node("MatMul", {"X", "W"}, {"product"});
+  g.node("Add", {"product", "B"});
+  // Optimising would make a Gemm of these too.
+  return g.finish(threads, ORT_DISABLE_ALL);
+}
+
+// The elementwise ops, and SGD.
+Call elementwise(Problem& p, int threads) {
+  struct Step {
+    const char* op;
+    std::vector<std::string> inputs;
+  };
+  // X and W are the inputs, A is a scalar, Z is the output as it was, and T the first step's
+  // result.
+  const std::map<std::string, std::vector<Step>> formulas = {
+      {"add", {{"Add", {"X", "W"}}}},
+      {"sub", {{"Sub", {"X", "W"}}}},
+      {"mul", {{"Mul", {"X", "W"}}}},
+      {"add_relu", {{"Add", {"X", "W"}}, {"Relu", {"T"}}}},
+      {"mul_add", {{"Mul", {"X", "W"}}, {"Add", {"Z", "T"}}}},
+      {"scale", {{"Mul", {"X", "A"}}}},
+      {"add_scalar", {{"Add", {"X", "A"}}}},
+      {"scale_add", {{"Mul", {"X", "A"}}, {"Add", {"Z", "T"}}}},
+      {"relu", {{"Relu", {"X"}}}},
+      {"square", {{"Mul", {"X", "X"}}}},
+      {"identity", {{"Identity", {"X"}}}},
+      {"exp", {{"Exp", {"X"}}}},
+      {"sigmoid", {{"Sigmoid", {"X"}}}},
+      {"tanh", {{"Tanh", {"X"}}}},
+      {"sgd", {{"Mul", {"X", "A"}}, {"Sub", {"Z", "T"}}}}};
+  const std::vector<Step>& steps = formulas.at(p.op);
+  OnnxGraph g;
+  g.bind(true, "X", {p.n}, p.in[0]);
+  if (p.in.size() == 2) g.bind(true, "W", {p.n}, p.in[1]);
+  if (steps.back().inputs[0] == "Z") g.bind(true, "Z", {p.n}, p.out);
+  if (steps[0].inputs.back() == "A") g.constant("A", {1}, {p.op == "sgd" ? 0.01f : 0.5f});
+  g.bind(false, "Y", {p.n}, p.out);
+  for (const Step& step : steps) g.node(step.op, step.inputs, {&step == &steps.back() ? "Y" : "T"});
+  return g.finish(threads);
+}
+
+Call on_rows(Problem& p, int threads) {
+  const std::string& op = p.op;
+  if (op == "sum") return reduction(p, threads, "ReduceSum", {1, p.n}, 1);
+  if (op == "max") return reduction(p, threads, "ReduceMax", {1, p.n}, 1);
+  if (op == "sequence_pool") return reduction(p, threads, "ReduceMean", {p.rows, p.n}, 0);
+  OnnxGraph g;
+  const auto bind = [&](const Shape& in, const Shape& out) {
+    g.bind(true, "X", in, p.in[0]);
+    g.bind(false, "Y", out, p.out);
+  };
+  const bool last = p.pool.layout == tp::Layout::channels_last;
+  if (op == "softmax") {
+    const Shape shape = p.k > 1 ? Shape{p.rows, p.n, p.k} : Shape{p.rows, p.n};
+    bind(shape, shape);
+    g.attribute("axis", 1);
+    g.node("Softmax", {"X"});
+  } else if (op == "layer_norm") {
+    bind({p.rows, p.n}, {p.rows, p.n});
+    g.constant("scale", {p.n}, p.in[1]);
+    g.constant("bias", {p.n}, p.in[2]);
+    g.node("LayerNormalization", {"X", "scale", "bias"});
+  } else if (op == "abs_sum") {
+    bind({p.n}, {1});
+    g.constant("start", {0});
+    g.constant("end", {p.n});
+    g.constant("step", {p.k});
+    g.node("Slice", {"X", "start", "end", "start", "step"}, {"some"});
+    g.node("ReduceL1", {"some"});
+  } else if (op == "broadcast_rows") {
+    bind({1, p.n}, {p.rows, p.n});
+    g.constant("shape", {p.rows, p.n});
+    g.node("Expand", {"X", "shape"});
+  } else if (op == "embedding_pool") {
+    bind({p.k, p.n}, {1, p.n});
+    g.constant("indices", p.indices);
+    g.constant("axes", {0});
+    g.node("Gather", {"X", "indices"}, {"rows"});
+    g.node("ReduceSum", {"rows", "axes"});
+  } else if (op == "channel_scale" && p.pool.layout <= tp::Layout::channels_last) {
+    const Shape shape = last ? Shape{p.rows, p.k, p.n} : Shape{p.rows, p.n, p.k};
+    bind(shape, shape);
+    g.bind(true, "scales", last ? Shape{p.rows, 1, p.n} : Shape{p.rows, p.n, 1}, p.in[1]);
+    g.node("Mul", {"X", "scales"});
+  } else if (op == "reorder" && last) {
+    bind({p.rows, p.n, p.k}, {p.rows, p.k, p.n});
+    g.attribute("perm", Shape{0, 2, 1});
+    g.node("Transpose", {"X"});
+  } else {
+    return {};
+  }
+  return g.finish(threads);
+}
+
+Ways all_ways(Problem& p, int threads) {
+  if (p.family == Family::pool) return pool_ways(p, threads);
+  if (p.family == Family::dense) {
+    return {{"Gemm", [=, &p] { return dense(p, threads, true); }},
+            {"MatMul, Add", [=, &p] { return dense(p, threads, false); }}};
+  }
+  const auto make = p.family == Family::recurrent                      ? recurrent_in_our_layout
+                    : p.family == Family::elementwise || p.op == "sgd" ? elementwise
+                                                                       : on_rows;
+  return {{"graph", [=, &p] { return make(p, threads); }}};
+}
+
+Ways ways(Problem& p, int threads) {
+  return unless_refused<Ort::Exception>("onnxruntime", all_ways(p, threads));
 }
 
 }  // namespace
 
-Peer onnxruntime_peer() { return {"onnxruntime", Ort::GetVersionString(), calls_in_our_layout}; }
+Peer onnxruntime_peer() { return {"onnxruntime", Ort::GetVersionString(), ways}; }
 
 }  // namespace bench

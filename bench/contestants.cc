@@ -1,0 +1,139 @@
+#include "bench/contestants.h"
+
+#include <turnpike/openmp.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "bench/peers/peers.h"
+#include "support/compare.h"
+
+namespace bench {
+namespace {
+
+double heap_bytes() {
+#ifdef __GLIBC__
+  return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
+#else
+  return 0;
+#endif
+}
+
+// Holds every output to the first that it saw.
+class Referee {
+ public:
+  explicit Referee(Problem& problem) : p_(problem) {}
+
+  // Returns the seconds that the call took.
+  double check(const std::string& name, const Call& call) {
+    p_.reset();
+    const std::vector<float> before(p_.out.begin(), p_.out.end());
+    const double seconds = seconds_of(call);
+    if (std::ranges::equal(before, p_.out)) throw std::runtime_error(name + " wrote nothing");
+    if (first_.empty()) first_.assign(p_.out.begin(), p_.out.end());
+    const double sum_noise = p_.op == "sum" ? 1e-5 * std::sqrt(p_.n) : 0;
+    const std::string difference = test::worst_element(p_.out, first_, {1e-4 + sum_noise, 1e-3});
+    if (!difference.empty())
+      throw std::runtime_error(name + " disagrees with the first contestant at " + difference);
+    return seconds;
+  }
+
+ private:
+  Problem& p_;
+  std::vector<float> first_;
+};
+
+std::optional<Contestant> ours(Problem& problem, const tp::Options& options, Referee& referee) {
+  Contestant c = {tp::name(options.backend), [&problem, options] {
+                    std::string description;
+                    return turnpike_call(problem, options, description).value_or(Call());
+                  }};
+  const double before = heap_bytes();
+  const std::optional<Call> call = turnpike_call(problem, options, c.label);
+  if (!call) return {};
+  c.counters = {{"heap_bytes", heap_bytes() - before},
+                {"flops", problem.flops},
+                {"bytes", problem.bytes},
+                {"passes", problem.passes}};
+  referee.check(c.name, *call);
+  // A backward max would be timed with the forward pass that makes its indices.
+  if (problem.pool.indices == tp::PoolIndices::none)
+    c.counters["create_us"] =
+        1e6 * median({seconds_of(c.make), seconds_of(c.make), seconds_of(c.make)});
+  return c;
+}
+
+struct Entrant {
+  Way way;
+  Call call;
+  double time;
+};
+
+// Sorts the entrants by their times over some rounds.
+void race(std::vector<Entrant>& entrants, Timer& timer, int rounds, double seconds) {
+  if (entrants.size() < 2) return;
+  std::vector<Call> calls(entrants.size());
+  std::ranges::transform(entrants, calls.begin(), &Entrant::call);
+  const std::vector<Bursts> bursts = timer.rounds(calls, rounds, seconds);
+  for (std::size_t i = 0; i < entrants.size(); ++i)
+    entrants[i].time = paired_ratio(bursts[i], bursts[0]);
+  std::ranges::sort(entrants, {}, &Entrant::time);
+}
+
+std::optional<Contestant> at_its_best(const Peer& peer, Problem& problem, int threads,
+                                      Referee& referee, Timer& timer) {
+  std::vector<Entrant> entrants;
+  for (const Way& way : peer.ways(problem, threads)) {
+    problem.reset();
+    if (const Call call = way.make())
+      entrants.push_back({way, call, referee.check(peer.name + (" (" + way.name + ")"), call)});
+  }
+  if (entrants.empty()) return {};
+  const auto drop_slower = [&](double factor, double margin) {
+    std::erase_if(entrants, [limit = factor * entrants[0].time + margin](const Entrant& entrant) {
+      return entrant.time > limit;
+    });
+  };
+  // A first call is cold, and may generate code, so it rules out only the hopeless.
+  std::ranges::sort(entrants, {}, &Entrant::time);
+  drop_slower(2, 0.1);
+  race(entrants, timer, 5, 0.2);
+  drop_slower(1.4, 0);
+  race(entrants, timer, 25, 0.4);
+  const Way& best = entrants[0].way;
+  return Contestant{peer.name, best.make, peer.version + ": " + best.name};
+}
+
+// The others measure Turnpike against itself, on a plain twin of the case.
+bool is_for_peers(const Problem& problem) {
+  return problem.storage == tp::WeightStorage::f32 &&
+         (problem.signal == Signal::noise || problem.signal == Signal::unbiased);
+}
+
+}  // namespace
+
+std::vector<Contestant> contestants(Problem& problem, int threads, Timer& timer) {
+  // Without the cache, each plan pays for its code, and has its own copy.
+  tp::set_jit_limits({.cached_kernels = 0});
+  const tp::Executor executor = threads > 1 ? tp::openmp_executor(threads) : tp::Executor{};
+  Referee referee(problem);
+  std::vector<Contestant> all;
+  const auto enter = [&](const std::optional<Contestant>& c) {
+    if (c) all.push_back(*c);
+  };
+  enter(ours(problem, {.backend = tp::Backend::automatic, .executor = executor}, referee));
+  if (all.empty()) throw std::runtime_error("Turnpike does not support this case");
+  all.push_back({"control", all[0].make, all[0].label});
+  for (const tp::Backend backend : {tp::Backend::highway, tp::Backend::jit})
+    enter(ours(problem, {.backend = backend, .executor = executor}, referee));
+  for (const Peer& peer : peers()) {
+    if (is_for_peers(problem)) enter(at_its_best(peer, problem, threads, referee, timer));
+  }
+  return all;
+}
+
+}  // namespace bench
