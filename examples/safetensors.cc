@@ -39,11 +39,11 @@ class Reader {
 
 Tensor read_tensor(Reader& reader, std::uint64_t data_start, const std::string& name,
                    const nlohmann::json& entry) {
-  Tensor tensor = {entry.at("dtype"), entry.at("shape"), {}, {}};
+  Tensor tensor = {entry.at("dtype"), entry.at("shape"), {}, {}, {}};
   const std::string what = "tensor " + nlohmann::json(name).dump();
   const std::uint64_t begin = entry.at("data_offsets").at(0);
   const std::uint64_t end = entry.at("data_offsets").at(1);
-  const std::uint64_t value_bytes = tensor.dtype == "I64"                            ? 8
+  const std::uint64_t value_bytes = tensor.dtype == "F64" || tensor.dtype == "I64"   ? 8
                                     : tensor.dtype == "F32" || tensor.dtype == "I32" ? 4
                                                                                      : 0;
   if (value_bytes == 0) return tensor;
@@ -59,6 +59,8 @@ Tensor read_tensor(Reader& reader, std::uint64_t data_start, const std::string& 
   const std::uint64_t values = (end - begin) / value_bytes;
   if (tensor.dtype == "F32") {
     tensor.floats = reader.values<float>(data_start + begin, values, what);
+  } else if (tensor.dtype == "F64") {
+    tensor.doubles = reader.values<double>(data_start + begin, values, what);
   } else if (tensor.dtype == "I64") {
     tensor.integers = reader.values<std::int64_t>(data_start + begin, values, what);
   } else {

@@ -49,12 +49,16 @@ endforeach
 
 check_cases = executable(
   'check-cases',
+  'cases/attributes.cc',
   'cases/case.cc',
+  'cases/cell_cases.cc',
   'cases/check_cases.cc',
+  'cases/dense_cases.cc',
   'cases/elementwise_cases.cc',
   'cases/pool_cases.cc',
   'cases/recurrent_cases.cc',
   'cases/rows_cases.cc',
+  'cases/training_cases.cc',
   dependencies: [support_dep, model_dep],
   override_options: cpp20 + ['optimization=0'],
 )

@@ -99,15 +99,29 @@ class Vad(unittest.TestCase):
 
 
 class CheckCases(unittest.TestCase):
-    def case(self, op="onnx.Relu", attrs="{}", y=(0, 2), expect="values"):
-        metadata = {"op": op, "attrs": attrs, "expect": expect, "atol": "0", "rtol": "0"}
-        return safetensors({"in.X": ([2], [-1, 2]), "out.Y": ([2], y)}, metadata)
+    RECIPE = {"shape": [2], "seed": 1, "center": 0, "spread": 1}
+
+    def case(self, y=(0, 2), seeded=None, **changes):
+        metadata = {"op": "onnx.Relu", "attrs": "{}", "expect": "values", "atol": "0", "rtol": "0"}
+        if seeded:
+            metadata["seeded"] = json.dumps(seeded)
+        return safetensors({"in.X": ([2], [-1, 2]), "out.Y": ([2], y)}, metadata | changes)
+
+    def test_peak_tolerance_is_a_share_of_the_largest_value(self):
+        done = run(CHECK_CASES, self.case(y=(0.25, 2), peak_tol="0.5"))
+        self.assertEqual(done.returncode, 0, done.stdout)
+        self.assertIn("the largest error that passed is 0.25 of its tolerance", done.stdout)
 
     def test_failures_name_their_cause(self):
         for content, words in [
             (self.case(y=(0, 3)), "highway/scalar: Y, element 1 of 2: got 2, want 3"),
             (self.case(op="onnx.Gelu"), "unknown op onnx.Gelu"),
             (self.case(attrs='{"alpha": 1}'), "unknown attribute alpha"),
+            (self.case(seeded={"X": self.RECIPE}), "X is both stored and seeded"),
+            (self.case(seeded={"Z": self.RECIPE}), "unknown input in.Z"),
+            (self.case(seeded={"Z": self.RECIPE | {"shape": [-1]}}), "cannot seed Z with shape"),
+            (self.case(y=(0, 3)), " on automatic/"),
+            (self.case(y=(1, 2), peak_tol="0.49"), "element 0 of 2: got 0, want 1"),
             (self.case(expect="refusal"), "a refusal was expected"),
             (self.case()[:-2], "truncated"),
         ]:

@@ -1,5 +1,8 @@
 #include "cases/case.h"
 
+#include <algorithm>
+#include <random>
+
 namespace test {
 namespace {
 
@@ -19,7 +22,38 @@ void report(const std::string& name, const std::string& where, const std::string
   if (!problem.empty()) throw std::runtime_error(name + where + ", " + problem);
 }
 
+// `seeded` in tests/oracle/problem.py makes the same values: the standard fixes mt19937's sequence.
+safetensors::Tensor seeded_tensor(const std::string& name, const nlohmann::json& recipe) {
+  safetensors::Tensor tensor = {"F32", recipe.at("shape"), {}, {}, {}};
+  Index count = 1;
+  for (const Index size : tensor.shape) {
+    if (size < 1 || size > (1 << 28) / count)
+      throw std::runtime_error("cannot seed " + name + " with shape " +
+                               safetensors::to_string(tensor.shape));
+    count *= size;
+  }
+  const double center = recipe.at("center");
+  const double spread = recipe.at("spread");
+  std::mt19937 engine(recipe.at("seed").get<std::uint32_t>());
+  tensor.floats.resize(static_cast<std::size_t>(count));
+  for (float& value : tensor.floats)
+    value =
+        static_cast<float>(center + spread * (static_cast<double>(engine() >> 8) * 0x1p-23 - 1));
+  return tensor;
+}
+
 }  // namespace
+
+safetensors::File read_case(const std::filesystem::path& path) {
+  safetensors::File file = safetensors::read(path);
+  if (!file.metadata.contains("seeded")) return file;
+  const auto recipes = nlohmann::json::parse(file.metadata["seeded"]);
+  for (const auto& [name, recipe] : recipes.get_ref<const nlohmann::json::object_t&>()) {
+    if (!file.tensors.emplace("in." + name, seeded_tensor(name, recipe)).second)
+      throw std::runtime_error("the input " + name + " is both stored and seeded");
+  }
+  return file;
+}
 
 Case::Case(const safetensors::File& file, const Target& target, Runs& runs)
     : file_(file),
@@ -32,6 +66,7 @@ Case::Case(const safetensors::File& file, const Target& target, Runs& runs)
   if (metadata(file, "expect") != "values")
     throw std::runtime_error("unknown expect " + metadata(file, "expect"));
   tolerance_ = {bound(file, "atol"), bound(file, "rtol")};
+  if (file.metadata.contains("peak_tol")) peak_tolerance_ = bound(file, "peak_tol");
 }
 
 void Case::attempt(const std::function<void()>& run) {
@@ -66,20 +101,53 @@ const safetensors::Tensor& Case::input(const std::string& name, std::size_t leas
 }
 
 const safetensors::Tensor& Case::optional_input(const std::string& name) {
+  return find_input(name, {float_type_});
+}
+
+const safetensors::Tensor& Case::integer_input(const std::string& name) {
+  return find_input(name, {"I32", "I64"});
+}
+
+bool Case::choose_doubles(const std::string& name) {
+  if (find_input(name, {"F32", "F64"}).dtype == "F64") float_type_ = "F64";
+  return float_type_ == "F64";
+}
+
+const safetensors::Tensor& Case::find_input(const std::string& name,
+                                            const std::set<std::string>& types) {
   static const safetensors::Tensor none;
   const auto found = file_.tensors.find("in." + name);
   if (found == file_.tensors.end()) return none;
   const std::string& dtype = found->second.dtype;
-  if (dtype != "F32" && !name.ends_with("lens") && name != "lengths")
-    throw std::runtime_error("unknown type " + dtype + " of " + name);
+  if (!types.contains(dtype)) throw std::runtime_error("unknown type " + dtype + " of " + name);
   used_tensors_.insert(found->first);
   return found->second;
 }
 
-void Case::expect(const std::string& name, std::span<const float> got, const std::string& where) {
-  if (!has_output(name)) return;
+template <typename T>
+void Case::compare(const std::string& name, std::span<const T> got, const std::vector<T>& want,
+                   const std::string& where) {
   used_tensors_.insert("out." + name);
-  report(name, where, worst_element(got, file_.tensors.at("out." + name).floats, tolerance_));
+  double peak = 0;
+  for (const double value : want) {
+    if (std::isfinite(value)) peak = std::max(peak, std::abs(value));
+  }
+  const Tolerance tolerance = {tolerance_.absolute + peak_tolerance_ * peak, tolerance_.relative};
+  report(name, where, worst_element(got, want, tolerance));
+  for (std::size_t i = 0; i < want.size(); ++i) {
+    const double value = want[i];
+    const double allowed = tolerance.absolute + tolerance.relative * std::abs(value);
+    if (std::isfinite(value) && allowed > 0)
+      runs_.closest_call = std::max(runs_.closest_call, std::abs(got[i] - value) / allowed);
+  }
+}
+
+void Case::expect(const std::string& name, std::span<const float> got, const std::string& where) {
+  if (has_output(name)) compare(name, got, file_.tensors.at("out." + name).floats, where);
+}
+
+void Case::expect(const std::string& name, std::span<const double> got) {
+  if (has_output(name)) compare(name, got, file_.tensors.at("out." + name).doubles, "");
 }
 
 void Case::expect(const std::string& name, std::span<const Index> got, const std::string& where) {

@@ -27,7 +27,18 @@ struct Refusal : std::runtime_error {
 struct Runs {
   std::map<std::string, int> served;    // by target
   std::map<std::string, int> declined;  // by reason
+  double closest_call = 0;              // the largest error so far, as a share of its tolerance
 };
+
+// Reads a case file, and adds the inputs that it gives by their seeds.
+safetensors::File read_case(const std::filesystem::path& path);
+
+template <typename T>
+T choose(const std::map<std::string, T>& choices, const std::string& what,
+         const std::string& name) {
+  if (!choices.contains(name)) throw std::runtime_error("unknown " + what + " " + name);
+  return choices.at(name);
+}
 
 // Any other exception is a failure. Whatever a runner does not ask for counts as unknown.
 class Case {
@@ -50,10 +61,20 @@ class Case {
   }
   // Accepts true and false, or 1 and 0.
   bool flag(const std::string& name, bool fallback);
+  // What the attribute's text stands for.
+  template <typename T>
+  T choice(const std::string& name, const std::map<std::string, T>& choices,
+           const std::string& fallback) {
+    return choose(choices, name, attribute(name, fallback));
+  }
 
   const safetensors::Tensor& input(const std::string& name, std::size_t least_rank = 0);
   // A tensor with no values if the case has none of that name.
   const safetensors::Tensor& optional_input(const std::string& name);
+  // The same, for a tensor of I32 or I64.
+  const safetensors::Tensor& integer_input(const std::string& name);
+  // Whether that input is F64. If so, the others must be too.
+  bool choose_doubles(const std::string& name);
 
   // Call it after reading all attributes and inputs.
   template <typename T>
@@ -72,11 +93,17 @@ class Case {
   }
   // Each compares with the output of that name, if the case has one. `where` adds to a failure.
   void expect(const std::string& name, std::span<const float> got, const std::string& where = "");
+  void expect(const std::string& name, std::span<const double> got);
   void expect(const std::string& name, std::span<const Index> got, const std::string& where = "");
   void expect_shape(const std::string& name, const safetensors::Shape& got) const;
   void check_all_compared() const;
 
  private:
+  const safetensors::Tensor& find_input(const std::string& name,
+                                        const std::set<std::string>& types);
+  template <typename T>
+  void compare(const std::string& name, std::span<const T> got, const std::vector<T>& want,
+               const std::string& where);
   void check_all_known() const;
 
   const safetensors::File& file_;
@@ -84,6 +111,8 @@ class Case {
   std::string op_;
   nlohmann::json attributes_;
   Tolerance tolerance_;
+  double peak_tolerance_ = 0;  // a share of the output's largest magnitude
+  std::string float_type_ = "F32";
   bool expects_refusal_;
   Runs& runs_;
   bool declined_ = false;
@@ -92,9 +121,12 @@ class Case {
 };
 
 // Each returns false if the op is not of its family.
+bool run_cell_case(Case& c);
+bool run_dense_case(Case& c);
 bool run_elementwise_case(Case& c);
 bool run_recurrent_case(Case& c);
 bool run_pool_case(Case& c);
 bool run_rows_case(Case& c);
+bool run_training_case(Case& c);
 
 }  // namespace test

@@ -14,9 +14,19 @@ struct Tally : Runs {
   int failed = 0;
 };
 
+// `automatic` is what users get, so the cases run on it in every build.
+std::vector<Target> case_targets() {
+  std::vector<Target> found = targets();
+  if (std::ranges::count(found, tp::Backend::automatic, &Target::backend) == 0)
+    found.push_back({tp::Backend::automatic, found.back().isa});
+  return found;
+}
+
 void run_once(const safetensors::File& file, const Target& target, Runs& runs) {
   Case c(file, target, runs);
-  if (!run_elementwise_case(c) && !run_recurrent_case(c) && !run_pool_case(c) && !run_rows_case(c))
+  const auto families = {run_cell_case,      run_dense_case, run_elementwise_case, run_pool_case,
+                         run_recurrent_case, run_rows_case,  run_training_case};
+  if (std::ranges::none_of(families, [&](const auto run) { return run(c); }))
     throw std::runtime_error("unknown op " + c.op());
   c.check_all_compared();
 }
@@ -28,8 +38,8 @@ void run_file(const fs::path& path, Tally& tally) {
     passed = false;
   };
   try {
-    const safetensors::File file = safetensors::read(path);
-    for (const Target& target : targets()) {
+    const safetensors::File file = read_case(path);
+    for (const Target& target : case_targets()) {
       try {
         run_once(file, target, tally);
       } catch (const std::exception& problem) {
@@ -72,7 +82,7 @@ int main(int argc, char** argv) {
   test::Tally tally;
   for (int i = 1; i < argc; ++i) test::run_path(argv[i], tally);
 
-  for (const test::Target& target : test::targets())
+  for (const test::Target& target : test::case_targets())
     std::printf("%s served %d runs\n", target.name().c_str(), tally.served[target.name()]);
   std::printf("not available here: %s\n", test::names(test::targets(false)).c_str());
   int declined = 0;
@@ -80,6 +90,7 @@ int main(int argc, char** argv) {
   std::printf("the JIT declined %d runs\n", declined);
   for (const auto& [reason, count] : tally.declined)
     std::printf("  %d: %s\n", count, reason.c_str());
+  std::printf("the largest error that passed is %.2f of its tolerance\n", tally.closest_call);
   std::printf("%d passed, %d failed\n", tally.passed, tally.failed);
   return tally.failed == 0 ? 0 : 1;
 }

@@ -1,4 +1,6 @@
 // Runs each pooling case in every layout.
+#include <utility>
+
 #include "cases/case.h"
 #include "reference/pool.h"
 #include "support/index_type.h"
@@ -45,6 +47,13 @@ void read_onnx(Case& c, tp::PoolDesc& desc, std::size_t rank) {
 
 void read_torch(Case& c, tp::PoolDesc& desc, std::size_t rank) {
   const bool is_max = desc.kind == tp::PoolKind::max;
+  if (is_max) desc.indices = tp::PoolIndices::plane;
+  if (desc.kind == tp::PoolKind::lp) desc.p = c.attribute<Index>("norm_type", 0);
+  desc.global = c.op().starts_with("torch.adaptive");
+  if (desc.global) {
+    if (c.attribute<Index>("output_size", 0) != 1) throw std::runtime_error("output_size is not 1");
+    return;
+  }
   const List kernel = per_axis(c, "kernel_size", rank, {});
   const List stride = per_axis(c, "stride", rank, kernel);
   const List pad = per_axis(c, "padding", rank, {0});
@@ -52,18 +61,41 @@ void read_torch(Case& c, tp::PoolDesc& desc, std::size_t rank) {
   for (std::size_t i = 0; i < rank; ++i)
     desc.axes[i] = {desc.axes[i].size, kernel[i], stride[i], dilation[i], pad[i], pad[i]};
   desc.ceil_mode = c.flag("ceil_mode", false);
-  desc.count_padding = !is_max && c.flag("count_include_pad", true);
-  if (is_max) desc.indices = tp::PoolIndices::plane;
+  desc.count_padding = desc.kind == tp::PoolKind::average && c.flag("count_include_pad", true);
+}
+
+void read_keras(Case& c, tp::PoolDesc& desc, std::size_t rank) {
+  if (c.attribute<std::string>("data_format", "") != "channels_first")
+    throw std::runtime_error("data_format is not channels_first");
+  const List kernel = per_axis(c, "pool_size", rank, {});
+  const List stride = per_axis(c, "strides", rank, kernel);
+  for (std::size_t i = 0; i < rank; ++i) desc.axes[i] = {desc.axes[i].size, kernel[i], stride[i]};
+  desc.padding = c.choice<tp::Padding>(
+      "padding", {{"valid", tp::Padding::as_given}, {"same", tp::Padding::same_upper}}, "valid");
+}
+
+// How a framework describes a pooling, and what it calls the tensors.
+struct Framework {
+  void (*read)(Case&, tp::PoolDesc&, std::size_t rank);
+  const char* x;
+  const char* y;
+  const char* indices;
+};
+
+Framework framework_of(const Case& c) {
+  if (c.op().starts_with("torch.")) return {read_torch, "input", "output", "indices"};
+  if (c.op().starts_with("keras.")) return {read_keras, "inputs", "outputs", ""};
+  return {read_onnx, "X", "Y", "Indices"};
 }
 
 void run_once(Case& c, const tp::PoolDesc& desc, const safetensors::Tensor& x, const Floats& dy) {
-  const bool torch = c.op().starts_with("torch.");
+  const Framework framework = framework_of(c);
   const auto forward = c.plan(tp::Pool::create(desc, c.options()));
   const tp::PoolShape shape = forward.shape();
   safetensors::Shape y_shape = {x.shape[0], desc.channels};
   y_shape.insert(y_shape.end(), shape.output.begin(),
                  shape.output.begin() + static_cast<int>(shape.rank));
-  c.expect_shape(torch ? "output" : "Y", y_shape);
+  c.expect_shape(framework.y, y_shape);
 
   Index in = 1;
   for (std::size_t i = 0; i < shape.rank; ++i) in *= desc.axes[i].size;
@@ -77,9 +109,9 @@ void run_once(Case& c, const tp::PoolDesc& desc, const safetensors::Tensor& x, c
   with_index_type(shape.index_bytes, [&]<typename Code>(Code) {
     std::vector<Code> indices(y.size());
     Case::ok(shape.index_bytes == 0 ? forward.run(input, y) : forward.run(input, y, indices));
-    c.expect(torch ? "output" : "Y", plain(out, y), where);
+    c.expect(framework.y, plain(out, y), where);
     if constexpr (std::is_same_v<Code, Index>)
-      c.expect(torch ? "indices" : "Indices", plain(out, indices), where);
+      c.expect(framework.indices, plain(out, indices), where);
     if (dy.empty() || (desc.kind == tp::PoolKind::max && shape.index_bytes == 0)) return;
 
     const auto backward = c.plan(tp::PoolBackward::create(desc, c.options()));
@@ -91,27 +123,55 @@ void run_once(Case& c, const tp::PoolDesc& desc, const safetensors::Tensor& x, c
   });
 }
 
+// Each layout is made from the one before, so that each but the last is read as well as written.
+void run_reorder(Case& c) {
+  const safetensors::Tensor& x = c.input("X", 3);
+  tp::ReorderDesc desc = {
+      .to = tp::Layout::channels_first, .channels = x.shape[1], .plane_size = x.shape[2]};
+  Floats values = x.floats;
+  c.attempt([&] {
+    for (const auto& [name, layout] : {std::pair{"blocked8", tp::Layout::blocked8},
+                                       {"channels_last", tp::Layout::channels_last},
+                                       {"blocked16", tp::Layout::blocked16}}) {
+      desc.from = std::exchange(desc.to, layout);
+      Floats y(reference::to_layout(layout, desc.channels, desc.plane_size, x.floats).size(), NAN);
+      Case::ok(c.plan(tp::Reorder::create(desc, c.options())).run(values, y));
+      c.expect(name, y);
+      values = y;
+    }
+  });
+}
+
 }  // namespace
 
 bool run_pool_case(Case& c) {
+  if (c.op() == "torch.reorder") {
+    run_reorder(c);
+    return true;
+  }
   using Kind = tp::PoolKind;
   const std::map<std::string, Kind> kinds = {{"onnx.MaxPool", Kind::max},
                                              {"onnx.GlobalMaxPool", Kind::max},
                                              {"torch.max_pool", Kind::max},
+                                             {"torch.adaptive_max_pool", Kind::max},
+                                             {"keras.MaxPooling", Kind::max},
                                              {"onnx.AveragePool", Kind::average},
                                              {"onnx.GlobalAveragePool", Kind::average},
                                              {"torch.avg_pool", Kind::average},
+                                             {"torch.adaptive_avg_pool", Kind::average},
+                                             {"keras.AveragePooling", Kind::average},
+                                             {"torch.lp_pool", Kind::lp},
                                              {"onnx.LpPool", Kind::lp},
                                              {"onnx.GlobalLpPool", Kind::lp}};
   if (!kinds.contains(c.op())) return false;
-  const bool torch = c.op().starts_with("torch.");
-  const safetensors::Tensor& x = c.input(torch ? "input" : "X", 3);
-  const Floats& dy = c.optional_input(torch ? "grad_output" : "").floats;
+  const Framework framework = framework_of(c);
+  const safetensors::Tensor& x = c.input(framework.x, 3);
+  const Floats& dy = c.optional_input("grad_output").floats;
   const std::size_t rank = x.shape.size() - 2;
   if (rank > 3) throw std::runtime_error("the input has more than 3 spatial axes");
   tp::PoolDesc desc = {.kind = kinds.at(c.op()), .channels = x.shape[1]};
   for (std::size_t i = 0; i < rank; ++i) desc.axes[i].size = x.shape[i + 2];
-  torch ? read_torch(c, desc, rank) : read_onnx(c, desc, rank);
+  framework.read(c, desc, rank);
 
   std::set forms = {desc.indices};
   if (desc.kind == Kind::max) forms.insert({tp::PoolIndices::none, tp::PoolIndices::window});

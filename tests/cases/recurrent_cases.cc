@@ -1,31 +1,24 @@
 // Hands each framework's tensors to the library as they were saved.
 #include <algorithm>
-#include <deque>
 
+#include "cases/attributes.h"
 #include "cases/case.h"
 
 namespace test {
 namespace {
 
-using Kind = tp::ActivationKind;
-
-template <typename T>
-T choose(const std::map<std::string, T>& choices, const std::string& what,
-         const std::string& name) {
-  if (!choices.contains(name)) throw std::runtime_error("unknown " + what + " " + name);
-  return choices.at(name);
-}
-
 struct Layer {
   tp::RecurrentDesc desc;
   std::vector<tp::RecurrentWeights> weights = {};
   tp::StateLayout state_layout = tp::StateLayout::layer_major;
+  std::vector<std::int32_t> lengths = {};
+  // Turns our output into the framework's, where the two differ.
+  std::function<void(Floats&)> convert_output = [](Floats&) {};
 };
 
 // The names of a framework's tensors.
 struct Names {
   const char* x;
-  const char* lengths;
   const char* initial_h;
   const char* initial_c;
   const char* y;
@@ -33,16 +26,20 @@ struct Names {
   const char* final_c;
 };
 
+std::vector<std::int32_t> read_lengths(Case& c, const std::string& name) {
+  const std::vector<Index>& wide = c.integer_input(name).integers;
+  return {wide.begin(), wide.end()};
+}
+
 void run_layer(Case& c, Layer layer, const Names& names) {
   const safetensors::Tensor& x = c.input(names.x, 3);
   const bool batch_major = layer.desc.layout == tp::SequenceLayout::batch_major;
   const Index steps = x.shape[batch_major ? 1 : 0];
   const Index batch = x.shape[batch_major ? 0 : 1];
-  const std::vector<Index>& wide = c.optional_input(names.lengths).integers;
-  const std::vector<std::int32_t> lengths(wide.begin(), wide.end());
   const Floats& h = c.optional_input(names.initial_h).floats;
   const Floats& cell = c.optional_input(names.initial_c).floats;
   if (layer.desc.input_size == 0) layer.desc.input_size = x.shape[2];
+  layer.desc.storage = read_storage(c);
 
   c.attempt([&] {
     const auto plan = c.plan(tp::Recurrent::create(layer.desc, layer.weights, c.options()));
@@ -53,65 +50,23 @@ void run_layer(Case& c, Layer layer, const Names& names) {
       std::ranges::copy(*given, values.begin());
     }
     Floats y(steps * std::ssize(state.h()) / layer.desc.layers, NAN);
-    Case::ok(plan.run(x.floats, y, state, lengths));
+    Case::ok(plan.run(x.floats, y, state, layer.lengths));
+    layer.convert_output(y);
     c.expect(names.y, y);
     c.expect(names.final_h, state.h());
     c.expect(names.final_c, state.c());
   });
 }
 
-// ONNX lists activations by direction; alpha and beta go, in order, to those that take them.
-void read_onnx_activations(Case& c, tp::RecurrentDesc& desc) {
-  auto names = c.attribute<std::deque<std::string>>("activations", {});
-  auto alphas = c.attribute<std::deque<float>>("activation_alpha", {});
-  auto betas = c.attribute<std::deque<float>>("activation_beta", {});
-  if (names.empty()) return;
-  const auto take = [](std::deque<float>& list, std::optional<float>& target) {
-    if (list.empty()) return;
-    target = list.front();
-    list.pop_front();
-  };
-  const auto next = [&] {
-    if (names.empty()) throw std::runtime_error("too few activations");
-    tp::Activation f = {choose<Kind>({{"Relu", Kind::relu},
-                                      {"Tanh", Kind::tanh},
-                                      {"Sigmoid", Kind::sigmoid},
-                                      {"Affine", Kind::affine},
-                                      {"LeakyRelu", Kind::leaky_relu},
-                                      {"ThresholdedRelu", Kind::thresholded_relu},
-                                      {"ScaledTanh", Kind::scaled_tanh},
-                                      {"HardSigmoid", Kind::hard_sigmoid},
-                                      {"Elu", Kind::elu},
-                                      {"Softsign", Kind::softsign},
-                                      {"Softplus", Kind::softplus}},
-                                     "activation", names.front())};
-    names.pop_front();
-    const bool has_beta =
-        f.kind == Kind::affine || f.kind == Kind::scaled_tanh || f.kind == Kind::hard_sigmoid;
-    if (has_beta || f.kind == Kind::leaky_relu || f.kind == Kind::thresholded_relu ||
-        f.kind == Kind::elu)
-      take(alphas, f.alpha);
-    if (has_beta) take(betas, f.beta);
-    return f;
-  };
-  const auto read = [&](tp::CellActivations& f) {
-    if (desc.cell != tp::Cell::rnn) f.gate = next();
-    f.candidate = next();
-    if (desc.cell == tp::Cell::lstm) f.output = next();
-  };
-  read(desc.activations);
-  if (desc.direction == tp::Direction::bidirectional) read(desc.reverse_activations.emplace());
-}
-
 void run_onnx(Case& c, tp::Cell cell) {
   Layer layer = {{cell}};
   tp::RecurrentDesc& desc = layer.desc;
   desc.hidden_size = c.attribute("hidden_size", c.input("R", 3).shape[2]);
-  desc.direction =
-      choose<tp::Direction>({{"forward", tp::Direction::forward},
-                             {"reverse", tp::Direction::reverse},
-                             {"bidirectional", tp::Direction::bidirectional}},
-                            "direction", c.attribute<std::string>("direction", "forward"));
+  desc.direction = c.choice<tp::Direction>("direction",
+                                           {{"forward", tp::Direction::forward},
+                                            {"reverse", tp::Direction::reverse},
+                                            {"bidirectional", tp::Direction::bidirectional}},
+                                           "forward");
   desc.layout = tp::SequenceLayout::time_major_split;
   if (c.flag("layout", false)) {
     desc.layout = tp::SequenceLayout::batch_major;
@@ -125,13 +80,17 @@ void run_onnx(Case& c, tp::Cell cell) {
     desc.zoneout_cell = c.attribute("zoneout_cell", 0.0f);
     desc.zoneout_hidden = c.attribute("zoneout_hidden", 0.0f);
   }
-  read_onnx_activations(c, desc);
+  OnnxActivations activations(c);
+  desc.activations = activations.next_cell(cell);
+  if (desc.direction == tp::Direction::bidirectional)
+    desc.reverse_activations = activations.next_cell(cell);
+  layer.lengths = read_lengths(c, "sequence_lens");
   layer.weights = {{.format = tp::WeightFormat::onnx,
                     .input = c.input("W").floats,
                     .recurrent = c.input("R").floats,
                     .bias = c.optional_input("B").floats,
                     .peepholes = c.optional_input("P").floats}};
-  run_layer(c, layer, {"X", "sequence_lens", "initial_h", "initial_c", "Y", "Y_h", "Y_c"});
+  run_layer(c, layer, {"X", "initial_h", "initial_c", "Y", "Y_h", "Y_c"});
 }
 
 void run_torch(Case& c, tp::Cell cell) {
@@ -143,11 +102,8 @@ void run_torch(Case& c, tp::Cell cell) {
   if (bidirectional) desc.direction = tp::Direction::bidirectional;
   if (c.flag("batch_first", false)) desc.layout = tp::SequenceLayout::batch_major;
   if (cell == tp::Cell::lstm) desc.projection_size = c.attribute<Index>("proj_size", 0);
-  if (cell == tp::Cell::rnn) {
-    desc.activations.candidate = {choose<Kind>({{"tanh", Kind::tanh}, {"relu", Kind::relu}},
-                                               "nonlinearity",
-                                               c.attribute<std::string>("nonlinearity", "tanh"))};
-  }
+  if (cell == tp::Cell::rnn)
+    desc.activations.candidate = torch_activation(c, "nonlinearity", "tanh");
   for (Index i = 0; i < desc.layers; ++i) {
     for (int d = 0; d < (bidirectional ? 2 : 1); ++d) {
       const std::string suffix = "_l" + std::to_string(i) + (d == 1 ? "_reverse" : "");
@@ -159,30 +115,60 @@ void run_torch(Case& c, tp::Cell cell) {
       if (bias) w.recurrent_bias = c.input("bias_hh" + suffix).floats;
     }
   }
-  run_layer(c, layer, {"input", "lengths", "h_0", "c_0", "output", "h_n", "c_n"});
+  layer.lengths = read_lengths(c, "lengths");
+  run_layer(c, layer, {"input", "h_0", "c_0", "output", "h_n", "c_n"});
 }
 
+std::vector<std::int32_t> lengths_of_mask(const safetensors::Tensor& mask, Index steps) {
+  std::vector<std::int32_t> lengths;
+  for (auto row = mask.integers.begin(); steps > 0 && mask.integers.end() - row >= steps;
+       row += steps) {
+    const auto end = std::find(row, row + steps, 0);
+    if (std::count(end, row + steps, 0) != row + steps - end)
+      throw std::runtime_error("the mask has a valid step after a masked one");
+    lengths.push_back(static_cast<std::int32_t>(end - row));
+  }
+  return lengths;
+}
+
+// Follows "Where frameworks differ" in docs/recurrent.md, and so tests that advice.
 void run_keras(Case& c, tp::Cell cell) {
-  const std::map<std::string, tp::Activation> functions = {
-      {"sigmoid", {Kind::sigmoid}},   {"hard_sigmoid", {Kind::hard_sigmoid, 1.0f / 6}},
-      {"tanh", {Kind::tanh}},         {"relu", {Kind::relu}},
-      {"linear", {Kind::identity}},   {"softsign", {Kind::softsign}},
-      {"softplus", {Kind::softplus}}, {"elu", {Kind::elu}}};
-  Layer layer = {{.cell = cell,
-                  .hidden_size = c.attribute<Index>("units", 0),
-                  .layout = tp::SequenceLayout::batch_major}};
+  const auto units = c.attribute<Index>("units", 0);
+  Layer layer = {{.cell = cell, .hidden_size = units, .layout = tp::SequenceLayout::batch_major}};
   tp::CellActivations& f = layer.desc.activations;
-  f.gate = choose(functions, "recurrent_activation",
-                  c.attribute<std::string>("recurrent_activation", "sigmoid"));
-  f.candidate = choose(functions, "activation", c.attribute<std::string>("activation", "tanh"));
+  if (cell != tp::Cell::rnn) f.gate = keras_activation(c, "recurrent_activation", "sigmoid");
+  f.candidate = keras_activation(c, "activation", "tanh");
   if (cell == tp::Cell::lstm) f.output = f.candidate;
   if (cell == tp::Cell::gru && !c.flag("reset_after", true))
     layer.desc.gru_reset = tp::GruReset::before;
-  layer.weights = {{.format = tp::WeightFormat::keras,
-                    .input = c.input("kernel").floats,
-                    .recurrent = c.input("recurrent_kernel").floats}};
-  if (c.flag("use_bias", true)) layer.weights[0].bias = c.optional_input("bias").floats;
-  run_layer(c, layer, {"inputs", "", "", "", "outputs", "", ""});
+
+  const bool bidirectional = c.flag("bidirectional", false);  // inside the Bidirectional wrapper
+  const bool backwards = !bidirectional && c.flag("go_backwards", false);
+  if (bidirectional) layer.desc.direction = tp::Direction::bidirectional;
+  if (backwards) layer.desc.direction = tp::Direction::reverse;
+  for (int d = 0; d < (bidirectional ? 2 : 1); ++d) {
+    const std::string prefix = d == 1 ? "backward_" : "";
+    tp::RecurrentWeights& w = layer.weights.emplace_back();
+    w.format = tp::WeightFormat::keras;
+    w.input = c.input(prefix + "kernel").floats;
+    w.recurrent = c.input(prefix + "recurrent_kernel").floats;
+    if (c.flag("use_bias", true)) w.bias = c.optional_input(prefix + "bias").floats;
+  }
+
+  const Index steps = c.input("inputs", 3).shape[1];
+  layer.lengths = lengths_of_mask(c.integer_input("mask"), steps);
+  const bool repeats = !c.flag("zero_output_for_mask", false) && !bidirectional && !backwards;
+  layer.convert_output = [=, lengths = layer.lengths](Floats& y) {
+    for (Index item = 0; item * steps * units < std::ssize(y); ++item) {
+      const auto step = [&](Index t) { return y.begin() + (item * steps + t) * units; };
+      for (Index t = 0; backwards && t < steps / 2; ++t)
+        std::swap_ranges(step(t), step(t + 1), step(steps - 1 - t));
+      if (!repeats || lengths.empty()) continue;
+      for (Index t = std::max(lengths[item], 1); t < steps; ++t)
+        std::copy(step(t - 1), step(t), step(t));
+    }
+  };
+  run_layer(c, layer, {"inputs", "initial_h", "initial_c", "outputs", "final_h", "final_c"});
 }
 
 }  // namespace
@@ -195,7 +181,7 @@ bool run_recurrent_case(Case& c) {
       run_onnx(c, cell);
     } else if (c.op() == "torch." + name) {
       run_torch(c, cell);
-    } else if (c.op() == "keras." + name && cell != tp::Cell::rnn) {
+    } else if (c.op() == (cell == tp::Cell::rnn ? "keras.Simple" : "keras.") + name) {
       run_keras(c, cell);
     } else {
       continue;
