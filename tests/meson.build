@@ -90,8 +90,13 @@ foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/
     output: name + '.cc',
     command: [python, files('extract_code.py'), '@INPUT@', '@OUTPUT@', source[1]],
   )
-  test(name, executable(name, code, dependencies: turnpike_dep, override_options: test_options))
+  set_variable(
+    name + '_program',
+    executable(name, code, dependencies: turnpike_dep, override_options: test_options),
+  )
 endforeach
+test('readme', readme_program)
+subdir('oracle')
 
 if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
   abi_test = executable(
