@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "turnpike/export.h"
+#include "turnpike/status.h"  // for its check of the language version
 
 namespace turnpike {
 

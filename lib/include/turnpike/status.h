@@ -1,6 +1,12 @@
 // Errors as values. Nothing in the library throws across the API, aborts or prints an error.
 #pragma once
 
+// Every C++ header includes this one. A missing file stops the compiler at once, where #error would
+// be followed by hundreds of errors that hide it.
+#if __cplusplus <= 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG > 201703L)
+#include "Turnpike needs C++20. Compile with -std=c++20, or use the C API in turnpike/turnpike_c.h"
+#endif
+
 #include <cstddef>
 #include <optional>
 #include <string_view>

@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "turnpike/status.h"  // for its check of the language version
+
 namespace turnpike {
 
 // With ONNX's formulas, and its defaults for alpha and beta.
