@@ -11,10 +11,8 @@
 #include <optional>
 #include <vector>
 
-#define XBYAK_NO_OP_NAMES
-#include <xbyak/xbyak.h>
-
 #include "contract/common.h"
+#include "jit_kernels/assembler.h"
 #include "jit_kernels/image.h"
 #include "turnpike/plan.h"
 #include "turnpike/types.h"
