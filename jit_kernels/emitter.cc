@@ -31,6 +31,10 @@ constexpr int kFirstPreservedVector = 16;
 // Less than a page, so that the frame cannot step over a stack guard.
 constexpr Index kMaxFrameBytes = 3584;
 
+// Before an indirect call, Clang's -fsanitize=function looks for a signature in front of the
+// callee.
+constexpr Index kBytesBeforeEntry = 8;
+
 int free_gp(unsigned held) {
   for (const int index : kGpOrder) {
     if ((held >> index & 1U) == 0) return index;
@@ -234,6 +238,7 @@ Image Emitter::finish() {
   const auto body_size = static_cast<Index>(getSize());
 
   // The prologue is written last, when its contents are known, and then moved to the front.
+  endbr64();  // where indirect branches are tracked, a call may land only on this
   for (const Xbyak::Reg64& r : saved) push(r);
   if (frame != 0) {
     push(rbp);
@@ -246,7 +251,7 @@ Image Emitter::finish() {
   if (!pool_entries_.empty()) lea(pool_, ptr[rip + static_cast<int>(pool_distance)]);
   const Index prologue_size = static_cast<Index>(getSize()) - body_size;
 
-  const Index body = round_up(prologue_size, kCacheLine);
+  const Index body = round_up(kBytesBeforeEntry + prologue_size, kCacheLine);
   constexpr std::uint8_t kTrap = 0xCC;
   Image image{std::vector<std::uint8_t>(body + pool_distance, kTrap),
               static_cast<std::size_t>(body - prologue_size),

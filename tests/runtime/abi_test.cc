@@ -1,5 +1,7 @@
-// Calls generated code directly, with marked values in every register that it must preserve.
+// Calls generated code directly, with marked values in every register that it must preserve, and
+// looks at its entry as a hardened caller does.
 #include <cstdio>
+#include <cstring>
 
 #include "jit_kernels/kernels.h"
 
@@ -37,6 +39,21 @@ asm(".text\n.globl call_with_marks\ncall_with_marks:\n"
 #endif
     "  add $264, %rsp\n  ret\n");
 
+namespace {
+
+// What is wrong with the kernel, or null.
+const char* fault_of(turnpike::detail::AnyKernelFn kernel, const void* args) {
+  const auto* entry = reinterpret_cast<const char*>(kernel);
+  if (std::memcmp(entry, "\xF3\x0F\x1E\xFA", 4) != 0) return "it does not begin with endbr64";
+  // Clang's -fsanitize=function reads these. Those of another mapping could vanish at any time.
+  if (reinterpret_cast<std::uintptr_t>(entry) % 4096 < 8 ||
+      std::memcmp(entry - 8, "\xCC\xCC\xCC\xCC\xCC\xCC\xCC\xCC", 8) != 0)
+    return "the 8 bytes before it are not its own padding";
+  return call_with_marks(kernel, args) != 0 ? "a register changed" : nullptr;
+}
+
+}  // namespace
+
 int main() {
   using namespace turnpike;
   using namespace turnpike::detail;
@@ -51,17 +68,19 @@ int main() {
     const std::pair<AnyShape, const void*> kernels[] = {
         {DenseShape{{8, 4, lanes}, Index{4} * lanes, {}, false}, &product},
         {SequenceShape{Stage::lstm, {}, 1, 32, lanes}, &sequence},
-        {MapShape{Formula::sigmoid, 100}, &map}};
+        {MapShape{Formula::sigmoid, 100}, &map},
+        {MapShape{Formula::identity, 100}, &map}};  // needs no frame and no constants
     for (const auto& [shape, args] : kernels) {
       const jit_kernels::Generated generated = jit_kernels::generate(shape, isa);
-      if (!generated.code || call_with_marks(generated.code->entry(), args) != 0) {
-        std::printf("kernel %d on %s: %s\n", checked, name(isa),
-                    generated.code ? "a register changed" : generated.reason.c_str());
+      const char* fault =
+          generated.code ? fault_of(generated.code->entry(), args) : generated.reason.c_str();
+      if (fault != nullptr) {
+        std::printf("kernel %d on %s: %s\n", checked, name(isa), fault);
         return 1;
       }
       ++checked;
     }
   }
-  std::printf("%d kernels preserve their caller's registers\n", checked);
+  std::printf("%d kernels keep to the calling convention\n", checked);
   return checked > 0 ? 0 : 77;
 }
