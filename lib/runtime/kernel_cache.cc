@@ -53,14 +53,16 @@ struct Cache {
   }
   // `room` is the number of kernels that are about to be made.
   void trim(std::size_t room) {
+    const std::size_t capacity = closed ? 0 : limits.cached_kernels;
     while (!recent.empty() &&
-           (recent.size() > limits.cached_kernels || live_kernels + room > limits.live_kernels))
+           (recent.size() > capacity || live_kernels + room > limits.live_kernels))
       evict_oldest();
   }
 
   std::mutex mutex;
   JitLimits limits;
   JitCounters counters;
+  bool closed = false;      // the library is being unloaded, so nothing more is kept
   std::list<Entry> recent;  // the most recent first
   std::map<Key, std::list<Entry>::iterator> index;
 };
@@ -71,6 +73,20 @@ Cache& cache() noexcept {
   static auto* const instance = new (storage) Cache;
   return *instance;
 }
+
+// Empties the cache at exit or dlclose. Plans that outlive this own their code, and free it.
+struct CacheCloser {
+  ~CacheCloser() {
+    Cache& c = cache();
+    // No thread is in a library that is being unloaded. At exit one may be, and after a fork it may
+    // be gone with the lock held; but then the system frees everything.
+    const std::unique_lock lock(c.mutex, std::try_to_lock);
+    if (!lock) return;
+    c.closed = true;
+    c.trim(0);
+  }
+};
+const CacheCloser cache_closer;
 
 }  // namespace
 
