@@ -17,4 +17,5 @@ hwy_dep = declare_dependency(
   link_with: hwy_lib,
   compile_args: '-DHWY_STATIC_DEFINE',
   include_directories: include_directories('.', is_system: true),
+  variables: {'includedir': meson.current_source_dir()},
 )
