@@ -3,14 +3,15 @@ jit = get_option('jit').require(
   error_message: 'the JIT needs x86-64',
 )
 
-xbyak_dep = dependency('xbyak', required: false, allow_fallback: false, include_type: 'system')
-if jit.disabled()
-  xbyak_dep = dependency('', required: false)
-elif not xbyak_dep.found()
-  # Some packages of xbyak have no pkg-config file.
-  if cpp.has_header('xbyak/xbyak.h')
+xbyak_dep = dependency('', required: false)
+if jit.allowed()
+  # An optional dependency comes from its wrap only if the user forces that.
+  xbyak_dep = dependency('xbyak', required: false, include_type: 'system')
+  forced = 'xbyak' in get_option('force_fallback_for') or get_option('wrap_mode') == 'forcefallback'
+  if not xbyak_dep.found() and not forced and cpp.has_header('xbyak/xbyak.h')
+    # Some packages of xbyak have no pkg-config file.
     xbyak_dep = declare_dependency()
-  else
+  elif not xbyak_dep.found()
     xbyak_dep = dependency('xbyak', required: jit, allow_fallback: true, include_type: 'system')
   endif
 endif
