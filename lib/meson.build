@@ -1,11 +1,14 @@
-lib_sources = files(
+c_api_sources = files(
   'c_api/binding.cc',
   'c_api/elementwise.cc',
+  'c_api/enums.cc',
   'c_api/layers.cc',
   'c_api/plan.cc',
   'c_api/pool.cc',
   'c_api/recurrent.cc',
   'c_api/rows.cc',
+)
+lib_sources = c_api_sources + files(
   'ops/activations.cc',
   'ops/cells.cc',
   'ops/crf.cc',
@@ -44,6 +47,8 @@ lib_args += cpp.get_supported_arguments('-fexceptions', '-fno-fast-math', '-ffp-
 if cpp.get_id() == 'gcc'
   # On Arm, GCC hoists a tile's loads before it assigns registers, and then spills the sums.
   lib_args += '-fno-schedule-insns'
+  # One "unique" symbol, from the standard library, would keep dlclose from unloading a plugin.
+  lib_args += cpp.get_supported_arguments('-fno-gnu-unique')
 endif
 if get_option('default_library') != 'static'
   lib_args += '-DTURNPIKE_BUILDING_SHARED'
@@ -105,11 +110,19 @@ import('pkgconfig').generate(
   libraries_private: runtime_libs,
 )
 
-# The CMake package finds its files from where it lies, so an installation can be moved.
-to_prefix = '../..'
-foreach _ : get_option('libdir').split('/')
-  to_prefix = to_prefix / '..'
-endforeach
+# The CMake package finds its files from where it lies, so an installation can be moved, unless a
+# folder is outside the prefix. Joining with an absolute path gives that path.
+libdir_parts = get_option('libdir').split('/')
+if fs.is_absolute(get_option('libdir')) or '..' in libdir_parts
+  to_prefix = get_option('prefix')
+else
+  to_prefix = '../..'
+  foreach part : libdir_parts
+    if part not in ['', '.']
+      to_prefix = to_prefix / '..'
+    endif
+  endforeach
+endif
 cmake_values = {
   'version': meson.project_version(),
   'includedir': to_prefix / get_option('includedir'),

@@ -121,8 +121,8 @@ static void rows(void) {
 static void handles_and_struct_sizes(void) {
   struct {
     turnpike_softmax_desc known;
-    int64_t from_a_later_release;
-  } longer = {{.struct_size = sizeof longer, .size = 4}, 0};
+    int64_t from_later_releases[2];
+  } longer = {{.struct_size = sizeof longer, .size = 4}, {0}};
   const turnpike_softmax_desc shorter = {offsetof(turnpike_softmax_desc, inner_size), 4, -99};
   turnpike_jit_counters counters = {.struct_size = sizeof counters};
   turnpike_plan* none = plan;
@@ -133,7 +133,7 @@ static void handles_and_struct_sizes(void) {
         turnpike_isa_is_available(turnpike_plan_isa(plan)));
   CHECK(turnpike_get_jit_counters(&counters, NULL) == TURNPIKE_OK &&
         counters.cached_kernels_limit == 256);
-  longer.from_a_later_release = 1;
+  longer.from_later_releases[1] = 1;
   REFUSED(turnpike_softmax_create(&longer.known, NULL, &none, &e), TURNPIKE_UNSUPPORTED,
           "does not have");
   CHECK(none == NULL);

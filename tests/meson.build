@@ -82,6 +82,7 @@ c_api_test = executable(
   override_options: 'c_std=c99',
 )
 test('c api', c_api_test)
+subdir('c_api')
 test('layers', python, args: [files('layers_test.py'), meson.project_source_root()])
 
 foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/importing.md', 'all']}

@@ -2,7 +2,6 @@
 
 namespace turnpike::detail {
 
-static_assert(TURNPIKE_UNSUPPORTED == static_cast<int>(ErrorCode::unsupported));
 static_assert(sizeof(turnpike_error::message) == Status::max_message_length + 1);
 
 turnpike_code report(const Status& status, turnpike_error* to) noexcept {
@@ -24,26 +23,30 @@ Status wrong_plan(const turnpike_plan* plan, const char* function) noexcept {
                                              "\", which turnpike_", function, " does not take"});
 }
 
-Status check_size(const char* name, const void* theirs, size_t our_size) noexcept {
+Status check_size(const char* name, const void* theirs, size_t first_size,
+                  size_t our_size) noexcept {
   // Far more than any struct will grow to: anything larger was never set.
   constexpr size_t kLargest = 4096;
-  // No struct has grown yet, so our size is also the least that a caller can have.
   if (theirs == nullptr) return null_pointer(name);
   size_t size = 0;
   std::memcpy(&size, theirs, sizeof size);
-  if (size < our_size || size > kLargest || size % alignof(size_t) != 0) {
+  if (size < first_size || size > kLargest || size % alignof(size_t) != 0) {
     return error(ErrorCode::invalid_argument, {name, ".struct_size: got ", size,
                                                ", expected the size of the struct, ", our_size});
   }
   return {};
 }
 
-void read_struct(const char* name, const void* theirs, void* ours, size_t our_size) {
-  if (const Status status = check_size(name, theirs, our_size); !status) throw Failure(status);
-  std::memcpy(ours, theirs, our_size);
+void read_struct(const char* name, const void* theirs, void* ours, size_t first_size,
+                 size_t our_size) {
+  if (const Status status = check_size(name, theirs, first_size, our_size); !status)
+    throw Failure(status);
+  size_t their_size = 0;
+  std::memcpy(&their_size, theirs, sizeof their_size);
+  const size_t common = std::min(their_size, our_size);
+  std::memcpy(ours, theirs, common);
   const auto* bytes = static_cast<const char*>(theirs);
-  if (std::any_of(bytes + our_size, bytes + *static_cast<const size_t*>(ours),
-                  [](char byte) { return byte != 0; })) {
+  if (std::any_of(bytes + common, bytes + their_size, [](char byte) { return byte != 0; })) {
     fail(ErrorCode::unsupported,
          {name, ": it sets a field that Turnpike ", version(), " does not have"});
   }

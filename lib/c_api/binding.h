@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "c_api/first_sizes.h"
 #include "runtime/errors.h"
 #include "turnpike/turnpike.h"
 #include "turnpike/turnpike_c.h"
@@ -25,23 +26,29 @@ turnpike_code report(const Status& status, turnpike_error* to) noexcept;
 Status null_pointer(const char* name) noexcept;
 Status wrong_plan(const turnpike_plan* plan, const char* function) noexcept;
 
-// The caller's struct starts with its size, which is ours or that of a later release.
-Status check_size(const char* name, const void* theirs, size_t our_size) noexcept;
+// The caller's struct starts with its size, which is that of an earlier release, ours or a later
+// one.
+Status check_size(const char* name, const void* theirs, size_t first_size,
+                  size_t our_size) noexcept;
 // Throws a Failure if a longer struct uses a field that this release does not have.
-void read_struct(const char* name, const void* theirs, void* ours, size_t our_size);
+void read_struct(const char* name, const void* theirs, void* ours, size_t first_size,
+                 size_t our_size);
 
+// Fields that the caller's struct lacks are zero. `struct_size` stays the caller's.
 template <typename Struct>
 Struct read(const char* name, const Struct* theirs) {
   Struct ours = {};
-  read_struct(name, theirs, &ours, sizeof ours);
+  read_struct(name, theirs, &ours, first_size(theirs), sizeof ours);
   return ours;
 }
 
+// Sets the fields that both structs have.
 template <typename Struct>
 Status write(const char* name, Struct* theirs, Struct ours) {
-  if (const Status status = check_size(name, theirs, sizeof ours); !status) return status;
-  ours.struct_size = theirs->struct_size;
-  *theirs = ours;
+  const Status status = check_size(name, theirs, first_size(theirs), sizeof ours);
+  if (!status) return status;
+  std::memcpy(&ours.struct_size, theirs, sizeof ours.struct_size);
+  std::memcpy(theirs, &ours, std::min(ours.struct_size, sizeof ours));
   return {};
 }
 

@@ -1,0 +1,640 @@
+/* Turnpike's C99 API. It mirrors the C++ API, whose headers describe each op and field.
+ *
+ * - Start each descriptor, weights or options struct with its size, and leave the rest at zero for
+ *   the defaults:  turnpike_dense_desc desc = {sizeof desc};
+ *   Later releases only append fields, so a program built against this header keeps working.
+ * - Each buffer is followed by its number of values. It may be null if that number is 0.
+ * - Each call that can fail returns a code, and writes the code and a message to `error` unless
+ * that is null. `options` may be null too. Any other null pointer is an error.
+ * - Run calls allocate nothing, take no lock and make no system call.
+ */
+#ifndef TURNPIKE_TURNPIKE_C_H_
+#define TURNPIKE_TURNPIKE_C_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "turnpike/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Fields that hold one of the enumerations below are int32_t, and flags are 0 or 1. */
+
+typedef int32_t turnpike_code;
+enum {
+  TURNPIKE_OK,
+  TURNPIKE_INVALID_ARGUMENT,
+  TURNPIKE_SIZE_MISMATCH,
+  TURNPIKE_OVERLAP,
+  TURNPIKE_OUT_OF_RANGE,
+  TURNPIKE_LIMIT_EXCEEDED,
+  TURNPIKE_OUT_OF_MEMORY,
+  TURNPIKE_UNSUPPORTED
+};
+
+typedef struct turnpike_error {
+  turnpike_code code;
+  char message[252];
+} turnpike_error;
+
+/* ---- Plans ---- */
+
+/* A plan of any op. Passing it to another op's call is an error. */
+typedef struct turnpike_plan turnpike_plan;
+
+enum { TURNPIKE_BACKEND_AUTOMATIC, TURNPIKE_BACKEND_HIGHWAY, TURNPIKE_BACKEND_JIT };
+enum {
+  TURNPIKE_ISA_ANY,
+  TURNPIKE_ISA_SCALAR,
+  TURNPIKE_ISA_SSE4,
+  TURNPIKE_ISA_AVX2,
+  TURNPIKE_ISA_AVX512,
+  TURNPIKE_ISA_NEON
+};
+
+typedef struct turnpike_options {
+  size_t struct_size;
+  int32_t backend;
+  int32_t max_isa;
+  void (*parallel_for)(void* context, size_t count, void (*task)(void* data, size_t index),
+                       void* data);
+  void* context;
+  size_t threads;
+} turnpike_options;
+
+TURNPIKE_API const char* turnpike_version(void);
+TURNPIKE_API int32_t turnpike_isa_is_available(int32_t isa);
+TURNPIKE_API int32_t turnpike_backend_is_available(int32_t backend);
+
+/* For a null plan these do nothing, or give "" or 0. */
+TURNPIKE_API void turnpike_plan_destroy(turnpike_plan* plan);
+TURNPIKE_API const char* turnpike_plan_describe(const turnpike_plan* plan);
+TURNPIKE_API int32_t turnpike_plan_backend(const turnpike_plan* plan);
+TURNPIKE_API int32_t turnpike_plan_isa(const turnpike_plan* plan);
+
+typedef struct turnpike_jit_counters {
+  size_t struct_size;
+  uint64_t hits;
+  uint64_t misses;
+  uint64_t evictions;
+  size_t cached_kernels;
+  size_t live_kernels;
+  size_t live_code_bytes;
+  size_t cached_kernels_limit;
+  size_t live_kernels_limit;
+} turnpike_jit_counters;
+
+TURNPIKE_API turnpike_code turnpike_get_jit_counters(turnpike_jit_counters* counters,
+                                                     turnpike_error* error);
+TURNPIKE_API void turnpike_set_jit_limits(size_t cached_kernels, size_t live_kernels);
+
+/* ---- Choices that several ops share ---- */
+
+typedef struct turnpike_tensor {
+  const float* data;
+  size_t count;
+} turnpike_tensor;
+
+enum {
+  TURNPIKE_ACTIVATION_DEFAULT, /* the op's own */
+  TURNPIKE_ACTIVATION_IDENTITY,
+  TURNPIKE_ACTIVATION_RELU,
+  TURNPIKE_ACTIVATION_SIGMOID,
+  TURNPIKE_ACTIVATION_TANH,
+  TURNPIKE_ACTIVATION_HARD_SIGMOID,
+  TURNPIKE_ACTIVATION_SOFTSIGN,
+  TURNPIKE_ACTIVATION_SOFTPLUS,
+  TURNPIKE_ACTIVATION_LEAKY_RELU,
+  TURNPIKE_ACTIVATION_THRESHOLDED_RELU,
+  TURNPIKE_ACTIVATION_ELU,
+  TURNPIKE_ACTIVATION_AFFINE,
+  TURNPIKE_ACTIVATION_SCALED_TANH
+};
+
+typedef struct turnpike_activation {
+  int32_t kind;
+  int32_t parameters; /* how many are given: 0, 1 for alpha, or 2 for both */
+  float alpha;
+  float beta;
+} turnpike_activation;
+
+typedef struct turnpike_cell_activations {
+  turnpike_activation gate;
+  turnpike_activation candidate;
+  turnpike_activation output;
+} turnpike_cell_activations;
+
+enum { TURNPIKE_STORAGE_F32, TURNPIKE_STORAGE_F16, TURNPIKE_STORAGE_BF16 };
+enum {
+  TURNPIKE_LAYOUT_CHANNELS_FIRST,
+  TURNPIKE_LAYOUT_CHANNELS_LAST,
+  TURNPIKE_LAYOUT_BLOCKED8,
+  TURNPIKE_LAYOUT_BLOCKED16
+};
+
+/* ---- Elementwise ---- */
+
+enum { TURNPIKE_TYPE_F32, TURNPIKE_TYPE_F64 };
+enum {
+  TURNPIKE_OP_ADD,
+  TURNPIKE_OP_SUB,
+  TURNPIKE_OP_MUL,
+  TURNPIKE_OP_ADD_RELU,
+  TURNPIKE_OP_MUL_ADD,
+  TURNPIKE_OP_SCALE,
+  TURNPIKE_OP_ADD_SCALAR,
+  TURNPIKE_OP_SCALE_ADD,
+  TURNPIKE_OP_RELU,
+  TURNPIKE_OP_SQUARE,
+  TURNPIKE_OP_IDENTITY,
+  TURNPIKE_OP_EXP,
+  TURNPIKE_OP_SIGMOID,
+  TURNPIKE_OP_TANH
+};
+
+typedef struct turnpike_elementwise_desc {
+  size_t struct_size;
+  int32_t op;
+  int32_t type;
+  int64_t size;
+} turnpike_elementwise_desc;
+
+TURNPIKE_API turnpike_code turnpike_elementwise_create(const turnpike_elementwise_desc* desc,
+                                                       const turnpike_options* options,
+                                                       turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_unary(const turnpike_plan* plan, const float* x,
+                                                          size_t x_count, float* out,
+                                                          size_t out_count, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_binary(const turnpike_plan* plan,
+                                                           const float* x, size_t x_count,
+                                                           const float* y, size_t y_count,
+                                                           float* out, size_t out_count,
+                                                           turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_scalar(const turnpike_plan* plan, float a,
+                                                           const float* x, size_t x_count,
+                                                           float* out, size_t out_count,
+                                                           turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_unary_f64(const turnpike_plan* plan,
+                                                              const double* x, size_t x_count,
+                                                              double* out, size_t out_count,
+                                                              turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_binary_f64(const turnpike_plan* plan,
+                                                               const double* x, size_t x_count,
+                                                               const double* y, size_t y_count,
+                                                               double* out, size_t out_count,
+                                                               turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_elementwise_run_scalar_f64(const turnpike_plan* plan, double a,
+                                                               const double* x, size_t x_count,
+                                                               double* out, size_t out_count,
+                                                               turnpike_error* error);
+
+typedef struct turnpike_broadcast_rows_desc {
+  size_t struct_size;
+  int64_t width;
+  int32_t type;
+} turnpike_broadcast_rows_desc;
+
+TURNPIKE_API turnpike_code turnpike_broadcast_rows_create(const turnpike_broadcast_rows_desc* desc,
+                                                          const turnpike_options* options,
+                                                          turnpike_plan** plan,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_broadcast_rows_run(const turnpike_plan* plan, const float* row,
+                                                       size_t row_count, float* out,
+                                                       size_t out_count, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_broadcast_rows_run_f64(const turnpike_plan* plan,
+                                                           const double* row, size_t row_count,
+                                                           double* out, size_t out_count,
+                                                           turnpike_error* error);
+
+/* ---- Dense ---- */
+
+enum { TURNPIKE_ORDER_OUTPUT_MAJOR, TURNPIKE_ORDER_INPUT_MAJOR };
+
+typedef struct turnpike_dense_desc {
+  size_t struct_size;
+  int64_t input_size;
+  int64_t output_size;
+  int64_t input_stride;  /* 0 means no gaps */
+  int64_t output_stride; /* 0 means no gaps */
+  turnpike_activation activation;
+  int32_t accumulate;
+  int32_t storage;
+} turnpike_dense_desc;
+
+typedef struct turnpike_dense_weights {
+  size_t struct_size;
+  int32_t order;
+  turnpike_tensor matrix;
+  turnpike_tensor bias;
+} turnpike_dense_weights;
+
+TURNPIKE_API turnpike_code turnpike_dense_create(const turnpike_dense_desc* desc,
+                                                 const turnpike_dense_weights* weights,
+                                                 const turnpike_options* options,
+                                                 turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_dense_run(const turnpike_plan* plan, const float* x,
+                                              size_t x_count, float* y, size_t y_count,
+                                              turnpike_error* error);
+
+/* ---- Cells on their own ---- */
+
+enum { TURNPIKE_GATES_GIFO, TURNPIKE_GATES_IFGO, TURNPIKE_GATES_IOFG };
+
+typedef struct turnpike_lstm_cell_desc {
+  size_t struct_size;
+  int64_t hidden_size;
+  int32_t gate_order;
+  turnpike_cell_activations activations;
+} turnpike_lstm_cell_desc;
+
+typedef struct turnpike_lstm_cell_weights {
+  size_t struct_size;
+  turnpike_tensor peepholes;
+} turnpike_lstm_cell_weights;
+
+TURNPIKE_API turnpike_code turnpike_lstm_cell_create(const turnpike_lstm_cell_desc* desc,
+                                                     const turnpike_lstm_cell_weights* weights,
+                                                     const turnpike_options* options,
+                                                     turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_lstm_cell_run(const turnpike_plan* plan, const float* sums,
+                                                  size_t sums_count, const float* previous_c,
+                                                  size_t previous_c_count, float* c, size_t c_count,
+                                                  float* h, size_t h_count, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_lstm_cell_run_first(const turnpike_plan* plan,
+                                                        const float* sums, size_t sums_count,
+                                                        float* c, size_t c_count, float* h,
+                                                        size_t h_count, turnpike_error* error);
+
+typedef struct turnpike_gru_cell_desc {
+  size_t struct_size;
+  int64_t hidden_size;
+  turnpike_cell_activations activations;
+} turnpike_gru_cell_desc;
+
+TURNPIKE_API turnpike_code turnpike_gru_cell_create(const turnpike_gru_cell_desc* desc,
+                                                    const turnpike_options* options,
+                                                    turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_gru_cell_run_reset(const turnpike_plan* plan, const float* sums,
+                                                       size_t sums_count, const float* previous_h,
+                                                       size_t previous_h_count, float* out,
+                                                       size_t out_count, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_gru_cell_run(const turnpike_plan* plan, const float* sums,
+                                                 size_t sums_count, const float* previous_h,
+                                                 size_t previous_h_count, float* h, size_t h_count,
+                                                 turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_gru_cell_run_first(const turnpike_plan* plan, const float* sums,
+                                                       size_t sums_count, float* h, size_t h_count,
+                                                       turnpike_error* error);
+
+/* ---- Recurrent layers ---- */
+
+enum { TURNPIKE_CELL_LSTM, TURNPIKE_CELL_GRU, TURNPIKE_CELL_RNN };
+enum { TURNPIKE_DIRECTION_FORWARD, TURNPIKE_DIRECTION_REVERSE, TURNPIKE_DIRECTION_BIDIRECTIONAL };
+enum {
+  TURNPIKE_SEQUENCE_TIME_MAJOR,
+  TURNPIKE_SEQUENCE_BATCH_MAJOR,
+  TURNPIKE_SEQUENCE_TIME_MAJOR_SPLIT
+};
+enum { TURNPIKE_RESET_BY_FORMAT, TURNPIKE_RESET_BEFORE, TURNPIKE_RESET_AFTER };
+enum { TURNPIKE_FORMAT_PYTORCH, TURNPIKE_FORMAT_ONNX, TURNPIKE_FORMAT_KERAS };
+enum { TURNPIKE_STATE_LAYER_MAJOR, TURNPIKE_STATE_BATCH_MAJOR };
+
+typedef struct turnpike_recurrent_desc {
+  size_t struct_size;
+  int32_t cell;
+  int32_t direction;
+  int64_t input_size;
+  int64_t hidden_size;
+  int64_t layers; /* 0 means 1 */
+  int64_t projection_size;
+  int32_t layout;
+  int32_t gru_reset;
+  int32_t coupled_gates;
+  int32_t storage;
+  float clip; /* 0 means none */
+  float zoneout_cell;
+  float zoneout_hidden;
+  int32_t has_reverse_activations;
+  turnpike_cell_activations activations;
+  turnpike_cell_activations reverse_activations;
+} turnpike_recurrent_desc;
+
+typedef struct turnpike_recurrent_weights {
+  size_t struct_size;
+  int32_t format;
+  turnpike_tensor input;
+  turnpike_tensor recurrent;
+  turnpike_tensor input_bias;
+  turnpike_tensor recurrent_bias;
+  turnpike_tensor bias;
+  turnpike_tensor peepholes;
+  turnpike_tensor projection;
+} turnpike_recurrent_weights;
+
+/* `weights` is an array: an entry per layer, or per layer and direction. */
+TURNPIKE_API turnpike_code turnpike_recurrent_create(const turnpike_recurrent_desc* desc,
+                                                     const turnpike_recurrent_weights* weights,
+                                                     size_t weights_count,
+                                                     const turnpike_options* options,
+                                                     turnpike_plan** plan, turnpike_error* error);
+
+typedef struct turnpike_recurrent_state turnpike_recurrent_state;
+
+typedef struct turnpike_recurrent_state_desc {
+  size_t struct_size;
+  int64_t batch; /* 0 means 1 */
+  int64_t max_steps;
+  int32_t layout;
+} turnpike_recurrent_state_desc;
+
+TURNPIKE_API turnpike_code turnpike_recurrent_make_state(const turnpike_plan* plan,
+                                                         const turnpike_recurrent_state_desc* desc,
+                                                         turnpike_recurrent_state** state,
+                                                         turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_run(const turnpike_plan* plan, const float* x,
+                                                  size_t x_count, float* y, size_t y_count,
+                                                  turnpike_recurrent_state* state,
+                                                  const int32_t* lengths, size_t lengths_count,
+                                                  turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_reset(turnpike_recurrent_state* state,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_reset_item(turnpike_recurrent_state* state,
+                                                               int64_t item, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_recurrent_state_copy_from(turnpike_recurrent_state* state,
+                                                              const turnpike_recurrent_state* other,
+                                                              turnpike_error* error);
+/* The live values, to read or to set. Their number goes to `count` unless that is null. A null
+ * state has none. */
+TURNPIKE_API float* turnpike_recurrent_state_h(turnpike_recurrent_state* state, size_t* count);
+TURNPIKE_API float* turnpike_recurrent_state_c(turnpike_recurrent_state* state, size_t* count);
+TURNPIKE_API void turnpike_recurrent_state_destroy(turnpike_recurrent_state* state);
+
+/* ---- Pooling ---- */
+
+enum { TURNPIKE_POOL_MAX, TURNPIKE_POOL_AVERAGE, TURNPIKE_POOL_LP };
+enum { TURNPIKE_PADDING_AS_GIVEN, TURNPIKE_PADDING_SAME_UPPER, TURNPIKE_PADDING_SAME_LOWER };
+enum {
+  TURNPIKE_INDICES_NONE,
+  TURNPIKE_INDICES_WINDOW,
+  TURNPIKE_INDICES_PLANE,
+  TURNPIKE_INDICES_TENSOR,
+  TURNPIKE_INDICES_TENSOR_COLUMN_MAJOR
+};
+
+typedef struct turnpike_pool_axis {
+  int64_t size;
+  int64_t kernel; /* in this and the next two, 0 means 1 */
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad_before;
+  int64_t pad_after;
+} turnpike_pool_axis;
+
+typedef struct turnpike_pool_desc {
+  size_t struct_size;
+  int32_t kind;
+  int32_t layout;
+  int64_t channels;
+  turnpike_pool_axis axes[3];
+  int32_t global;
+  int32_t padding;
+  int32_t ceil_mode;
+  int32_t count_padding;
+  int64_t p; /* 0 means 2 */
+  int32_t indices;
+} turnpike_pool_desc;
+
+typedef struct turnpike_pool_shape {
+  size_t struct_size;
+  size_t rank;
+  int64_t output[3];
+  size_t input_values;
+  size_t output_values;
+  size_t index_bytes;
+} turnpike_pool_shape;
+
+TURNPIKE_API turnpike_code turnpike_pool_create(const turnpike_pool_desc* desc,
+                                                const turnpike_options* options,
+                                                turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_pool_backward_create(const turnpike_pool_desc* desc,
+                                                         const turnpike_options* options,
+                                                         turnpike_plan** plan,
+                                                         turnpike_error* error);
+/* For a forward or a backward plan. */
+TURNPIKE_API turnpike_code turnpike_pool_get_shape(const turnpike_plan* plan,
+                                                   turnpike_pool_shape* shape,
+                                                   turnpike_error* error);
+/* In these two, each index has index_bytes bytes. Without indices, pass null and 0. */
+TURNPIKE_API turnpike_code turnpike_pool_run(const turnpike_plan* plan, const float* x,
+                                             size_t x_count, float* y, size_t y_count,
+                                             void* indices, size_t indices_count,
+                                             turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_pool_backward_run(const turnpike_plan* plan, const float* dy,
+                                                      size_t dy_count, const void* indices,
+                                                      size_t indices_count, float* dx,
+                                                      size_t dx_count, turnpike_error* error);
+
+typedef struct turnpike_reorder_desc {
+  size_t struct_size;
+  int32_t from;
+  int32_t to;
+  int64_t channels;
+  int64_t plane_size;
+} turnpike_reorder_desc;
+
+TURNPIKE_API turnpike_code turnpike_reorder_create(const turnpike_reorder_desc* desc,
+                                                   const turnpike_options* options,
+                                                   turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_reorder_run(const turnpike_plan* plan, const float* x,
+                                                size_t x_count, float* y, size_t y_count,
+                                                turnpike_error* error);
+
+/* ---- Rows and embeddings ---- */
+
+enum { TURNPIKE_REDUCE_SUM, TURNPIKE_REDUCE_MAX, TURNPIKE_REDUCE_ABS_SUM };
+
+typedef struct turnpike_reduction_desc {
+  size_t struct_size;
+  int32_t op;
+  int64_t size;
+  int64_t stride; /* 0 means 1 */
+} turnpike_reduction_desc;
+
+TURNPIKE_API turnpike_code turnpike_reduction_create(const turnpike_reduction_desc* desc,
+                                                     const turnpike_options* options,
+                                                     turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_reduction_run(const turnpike_plan* plan, const float* x,
+                                                  size_t x_count, float* out, size_t out_count,
+                                                  turnpike_error* error);
+
+typedef struct turnpike_strided_scale_desc {
+  size_t struct_size;
+  int64_t size;
+  int64_t stride; /* 0 means 1 */
+} turnpike_strided_scale_desc;
+
+TURNPIKE_API turnpike_code turnpike_strided_scale_create(const turnpike_strided_scale_desc* desc,
+                                                         const turnpike_options* options,
+                                                         turnpike_plan** plan,
+                                                         turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_strided_scale_run(const turnpike_plan* plan, float a,
+                                                      const float* x, size_t x_count, float* out,
+                                                      size_t out_count, turnpike_error* error);
+
+typedef struct turnpike_softmax_desc {
+  size_t struct_size;
+  int64_t size;
+  int64_t inner_size; /* 0 means 1 */
+} turnpike_softmax_desc;
+
+TURNPIKE_API turnpike_code turnpike_softmax_create(const turnpike_softmax_desc* desc,
+                                                   const turnpike_options* options,
+                                                   turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_softmax_run(const turnpike_plan* plan, const float* x,
+                                                size_t x_count, float* y, size_t y_count,
+                                                turnpike_error* error);
+
+typedef struct turnpike_layer_norm_desc {
+  size_t struct_size;
+  int64_t size;
+  float epsilon;           /* 0 means 1e-5 */
+  int32_t zero_is_literal; /* set it for an epsilon of 0 */
+} turnpike_layer_norm_desc;
+
+typedef struct turnpike_layer_norm_weights {
+  size_t struct_size;
+  turnpike_tensor scale;
+  turnpike_tensor bias;
+} turnpike_layer_norm_weights;
+
+TURNPIKE_API turnpike_code turnpike_layer_norm_create(const turnpike_layer_norm_desc* desc,
+                                                      const turnpike_layer_norm_weights* weights,
+                                                      const turnpike_options* options,
+                                                      turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_layer_norm_run(const turnpike_plan* plan, const float* x,
+                                                   size_t x_count, float* y, size_t y_count,
+                                                   float* mean, size_t mean_count,
+                                                   float* inverse_deviation,
+                                                   size_t inverse_deviation_count,
+                                                   turnpike_error* error);
+
+typedef struct turnpike_channel_scale_desc {
+  size_t struct_size;
+  int32_t layout;
+  int64_t channels;
+  int64_t plane_size;
+} turnpike_channel_scale_desc;
+
+TURNPIKE_API turnpike_code turnpike_channel_scale_create(const turnpike_channel_scale_desc* desc,
+                                                         const turnpike_options* options,
+                                                         turnpike_plan** plan,
+                                                         turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_channel_scale_run(const turnpike_plan* plan, const float* x,
+                                                      size_t x_count, const float* scales,
+                                                      size_t scales_count, float* y, size_t y_count,
+                                                      turnpike_error* error);
+
+enum { TURNPIKE_SEQUENCE_POOL_SUM, TURNPIKE_SEQUENCE_POOL_AVERAGE, TURNPIKE_SEQUENCE_POOL_SQRT };
+
+typedef struct turnpike_sequence_pool_desc {
+  size_t struct_size;
+  int32_t kind;
+  int64_t width;
+} turnpike_sequence_pool_desc;
+
+TURNPIKE_API turnpike_code turnpike_sequence_pool_create(const turnpike_sequence_pool_desc* desc,
+                                                         const turnpike_options* options,
+                                                         turnpike_plan** plan,
+                                                         turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_sequence_pool_run(const turnpike_plan* plan, const float* x,
+                                                      size_t x_count, float* out, size_t out_count,
+                                                      turnpike_error* error);
+
+typedef struct turnpike_embedding_pool_desc {
+  size_t struct_size;
+  int64_t width;
+  int64_t index_columns; /* 0 means 1 */
+} turnpike_embedding_pool_desc;
+
+TURNPIKE_API turnpike_code turnpike_embedding_pool_create(const turnpike_embedding_pool_desc* desc,
+                                                          const turnpike_options* options,
+                                                          turnpike_plan** plan,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_embedding_pool_run(const turnpike_plan* plan,
+                                                       const float* table, size_t table_count,
+                                                       const int64_t* indices, size_t indices_count,
+                                                       float* out, size_t out_count,
+                                                       turnpike_error* error);
+
+/* ---- Training steps and CRF decoding ---- */
+
+typedef struct turnpike_sgd_desc {
+  size_t struct_size;
+  int64_t width;
+} turnpike_sgd_desc;
+
+TURNPIKE_API turnpike_code turnpike_sgd_create(const turnpike_sgd_desc* desc,
+                                               const turnpike_options* options,
+                                               turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_sgd_run(const turnpike_plan* plan, float learning_rate,
+                                            const float* gradient, size_t gradient_count,
+                                            float* parameters, size_t parameters_count,
+                                            turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_sgd_run_rows(const turnpike_plan* plan, float learning_rate,
+                                                 const float* gradient, size_t gradient_count,
+                                                 const int64_t* rows, size_t rows_count,
+                                                 float* parameters, size_t parameters_count,
+                                                 turnpike_error* error);
+
+typedef struct turnpike_adam_desc {
+  size_t struct_size;
+  int64_t size;
+  double beta1; /* in these three, 0 means 0.9, 0.999 and 1e-8 */
+  double beta2;
+  double epsilon;
+  double weight_decay;
+  int32_t decoupled_weight_decay;
+  int32_t amsgrad;
+  int32_t zero_is_literal; /* set it to give those three exactly */
+} turnpike_adam_desc;
+
+TURNPIKE_API turnpike_code turnpike_adam_create(const turnpike_adam_desc* desc,
+                                                const turnpike_options* options,
+                                                turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_adam_run(const turnpike_plan* plan, float learning_rate,
+                                             int64_t step, const float* gradient,
+                                             size_t gradient_count, float* parameters,
+                                             size_t parameters_count, float* first,
+                                             size_t first_count, float* second, size_t second_count,
+                                             float* max_second, size_t max_second_count,
+                                             turnpike_error* error);
+
+typedef struct turnpike_crf_decoder_desc {
+  size_t struct_size;
+  int64_t tags;
+} turnpike_crf_decoder_desc;
+
+typedef struct turnpike_crf_decoder_weights {
+  size_t struct_size;
+  turnpike_tensor transitions;
+  turnpike_tensor start;
+  turnpike_tensor end;
+} turnpike_crf_decoder_weights;
+
+TURNPIKE_API turnpike_code turnpike_crf_decoder_create(const turnpike_crf_decoder_desc* desc,
+                                                       const turnpike_crf_decoder_weights* weights,
+                                                       const turnpike_options* options,
+                                                       turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_crf_decoder_run(const turnpike_plan* plan,
+                                                    const float* emissions, size_t emissions_count,
+                                                    int64_t* path, size_t path_count, float* score,
+                                                    size_t score_count, float* scratch,
+                                                    size_t scratch_count, turnpike_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TURNPIKE_TURNPIKE_C_H_ */
