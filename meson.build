@@ -11,6 +11,10 @@ cpp = meson.get_compiler('cpp')
 fs = import('fs')
 if host_machine.cpu_family() == 'arm'
   add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
+elif host_machine.cpu_family() == 'x86'
+  # The x87 unit, which is the default here, rounds differently and cannot flush subnormal numbers.
+  sse_math = cpp.get_argument_syntax() == 'gcc' ? ['-msse2', '-mfpmath=sse'] : []
+  add_project_arguments(sse_math, language: 'cpp')
 endif
 
 # A subproject builds only the library, unless it is asked for more.

@@ -8,9 +8,9 @@
 
 #include "hwy_kernels/kernels.h"
 
-#if defined(_M_X64) && !defined(__GNUC__)
+#if (defined(_M_X64) || defined(_M_IX86)) && !defined(__GNUC__)
 #include <intrin.h>
-#elif defined(__x86_64__)
+#elif defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #elif defined(__arm__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -28,7 +28,7 @@ constexpr unsigned bit(Isa isa) { return 1U << static_cast<unsigned>(isa); }
   return (word & wanted) == wanted;
 }
 
-#if defined(__x86_64__) || defined(_M_X64)
+#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
 using Leaf = std::array<unsigned, 4>;  // eax, ebx, ecx, edx
 
 #ifdef __GNUC__

@@ -27,7 +27,7 @@ class FloatMode {
   }
 
  private:
-#if defined(__GNUC__) && defined(__x86_64__)
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__SSE2_MATH__))
   static constexpr Mode kFlush = 1U << 15 | 1U << 6;  // results, and operands
   static Mode read() {
     std::uint32_t mode;
