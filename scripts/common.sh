@@ -5,6 +5,11 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 JOBS=$(getconf _NPROCESSORS_ONLN)
 passed=0 failed=0 skipped=0
 
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
 # build DIR [meson options]: configures once, and builds.
 build() {
   local dir=$1
