@@ -249,7 +249,11 @@ Ways all_ways(Problem& p, int threads) {
 }
 
 Ways ways(Problem& p, int threads) {
-  return unless_refused<Ort::Exception>("onnxruntime", all_ways(p, threads));
+  Ways all = all_ways(p, threads);
+  // Its workers sleep between calls here, and a short call may not repay waking them.
+  for (const Way& alone : threads > 1 ? all_ways(p, 1) : Ways())
+    all.push_back({alone.name + ", on one thread", alone.make});
+  return unless_refused<Ort::Exception>("onnxruntime", all);
 }
 
 }  // namespace
