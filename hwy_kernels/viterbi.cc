@@ -1,5 +1,8 @@
 // CRF decoding. The forward pass keeps scores only; the way back finds each origin again, which
 // costs one row per step in place of a comparison and a select on every transition.
+//
+// Scores grow with the length, and a float32 would soon be too coarse to tell two paths apart. So
+// each step subtracts the best score of the step before, and a float64 adds those offsets up.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -33,11 +36,22 @@ void viterbi(const ViterbiShape& shape, const ViterbiShape::Args& args) {
   const float* by_origin = end + pitch;
   const float* by_destination = by_origin + n * pitch;
 
-  for_each_chunk<float>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
-    chunk.store(chunk.load(start) + chunk.load(args.emissions), args.best);
-  });
+  Vec leaders = hn::Set(kD, -kInfinity);  // of the step that was stored last, lane by lane
+  const auto store = [&](auto chunk, Vec reached, Index step) TURNPIKE_LAMBDA {
+    const Vec scores = reached + chunk.load(args.emissions + step * n);
+    chunk.store(scores, args.best + step * n);
+    leaders = hn::Max(leaders, chunk.fill(scores, -kInfinity));
+  };
+  for_each_chunk<float>(
+      n, [&](auto chunk, int) TURNPIKE_LAMBDA { store(chunk, chunk.load(start), 0); });
+  double offsets = 0;
   for (Index step = 1; step < args.steps; ++step) {
     const float* before = args.best + (step - 1) * n;
+    Vec offset = hn::MaxOfLanes(kD, leaders);
+    // Infinities and NaN stay in the scores.
+    offset = hn::IfThenElseZero(less(absolute(offset), constant(offset, kInfinity)), offset);
+    offsets += hn::GetLane(offset);
+    leaders = hn::Set(kD, -kInfinity);
     for_each_chunk<float>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
       const auto via = [&](Index origin) TURNPIKE_LAMBDA {
         return hn::Set(kD, before[origin]) +
@@ -51,14 +65,14 @@ void viterbi(const ViterbiShape& shape, const ViterbiShape::Args& args) {
                         TURNPIKE_LAMBDA { chains[u] = maximum(chains[u], via(origin + u)); });
       for (; origin < n; ++origin) chains[0] = maximum(chains[0], via(origin));
       const Vec largest = maximum(maximum(chains[0], chains[1]), maximum(chains[2], chains[3]));
-      chunk.store(largest + chunk.load(args.emissions + step * n), args.best + step * n);
+      store(chunk, largest - offset, step);
     });
   }
 
   const float* onward = end;
   for (Index step = args.steps - 1; step >= 0; --step) {
     const auto [tag, score] = best_sum(args.best + step * n, onward, n);
-    if (onward == end) *args.score = score;
+    if (onward == end) *args.score = static_cast<float>(offsets + score);
     args.path[step] = tag;
     onward = by_destination + tag * pitch;
   }

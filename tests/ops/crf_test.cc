@@ -39,6 +39,44 @@ TEST_CASE("decoding matches brute force, ties and forbidden transitions included
   });
 }
 
+TEST_CASE("a long sequence is decoded as precisely as a short one") {
+  constexpr Index kTags = 5;
+  constexpr Index kSteps = 30'000;
+  Random random(1);
+  // The right tag leads by 1/4 at each step, which is more than all transitions can make up.
+  const Floats transitions = random.values(kTags * kTags, 0.05);
+  Floats emissions(kSteps * kTags, -1000.25f);
+  std::vector<Index> want(kSteps);
+  double want_score = 0;
+  for (Index t = 0; t < kSteps; ++t) {
+    want[t] = random.between(0, kTags - 1);
+    emissions[t * kTags + want[t]] = -1000;
+    want_score += -1000 + (t == 0 ? 0.0 : transitions[want[t - 1] * kTags + want[t]]);
+  }
+  on_each(highway_targets(), [&](const Target& target) {
+    std::vector<Index> path(kSteps);
+    Floats score(1);
+    Floats scratch(emissions.size());
+    ok(made_on(target, tp::CrfDecoder::create({kTags}, {transitions}, target.options()))
+           .run(emissions, path, score, scratch));
+    same(path, want);
+    close_to(score, std::vector{want_score}, {0, 1e-6});
+  });
+}
+
+TEST_CASE("a score that fits is not lost to overflow") {
+  const Floats emissions = {3e38f, 1e38f, 1e38f, 3e38f, -3e38f, -3.1e38f};
+  on_each(highway_targets(), [&](const Target& target) {
+    std::vector<Index> path(3);
+    Floats score(1);
+    Floats scratch(6);
+    ok(made_on(target, tp::CrfDecoder::create({2}, {Floats(4)}, target.options()))
+           .run(emissions, path, score, scratch));
+    same(path, std::vector{0, 1, 0});
+    same(score, Floats{3e38f});
+  });
+}
+
 TEST_CASE("no steps write nothing, and CRF refusals") {
   const Floats four(4);
   refused(tp::CrfDecoder::create({3}, {four}), ErrorCode::size_mismatch,
