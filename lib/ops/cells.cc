@@ -2,6 +2,7 @@
 
 #include "ops/activations.h"
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -30,12 +31,12 @@ Status run_lstm(const CellData& plan, bool first, std::span<const float> sums,
       {h.data(), sums.data(), first ? c.data() : previous.data(), c.data(), plan.peepholes.data()},
       nullptr,
       batch};
-  return run_checked(
-      [&] {
-        if (batch > 0) (first ? plan.first_step : plan.step)(args);
-      },
-      buffer("h", h, batch, n), buffer("c", c, batch, n, 1), buffer("sums", sums, batch, 4 * n),
-      buffer("previous_c", previous, first ? 0 : batch, n, 1));
+  return run_checked(flushed([&] {
+                       if (batch > 0) (first ? plan.first_step : plan.step)(args);
+                     }),
+                     buffer("h", h, batch, n), buffer("c", c, batch, n, 1),
+                     buffer("sums", sums, batch, 4 * n),
+                     buffer("previous_c", previous, first ? 0 : batch, n, 1));
 }
 
 Status run_gru(const Kernel<MapShape>& kernel, std::span<const float> sums,
@@ -43,9 +44,9 @@ Status run_gru(const Kernel<MapShape>& kernel, std::span<const float> sums,
   const Index n = kernel.shape.size;
   const Index batch = items_in(out, n);
   return run_checked(
-      [&] {
+      flushed([&] {
         if (batch > 0) kernel({n, {out.data(), sums.data(), previous.data()}, nullptr, batch});
-      },
+      }),
       buffer(out_name, out, batch, n, 1), buffer("sums", sums, batch, 3 * n),
       buffer("previous_h", previous, kernel.shape.formula == Formula::gru_first ? 0 : batch, n, 1));
 }

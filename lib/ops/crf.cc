@@ -2,6 +2,7 @@
 
 #include "runtime/aligned_buffer.h"
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -45,11 +46,11 @@ Status CrfDecoder::run(std::span<const float> emissions, std::span<std::int64_t>
   const Index tags = plan.kernel.shape.tags;
   const Index steps = items_in(emissions, tags);
   return run_checked(
-      [&] {
+      flushed([&] {
         if (steps > 0)
           plan.kernel({plan.weights.data(), emissions.data(), scratch.data(), path.data(),
                        score.data(), steps});
-      },
+      }),
       buffer("emissions", emissions, steps, tags), buffer("path", path, 1, steps),
       buffer("score", score, 1, 1),
       buffer("scratch", scratch, 1, std::max(std::ssize(scratch), std::ssize(emissions))));

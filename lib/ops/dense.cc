@@ -3,6 +3,7 @@
 #include "ops/activations.h"
 #include "ops/packing.h"
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -95,7 +96,7 @@ Status Dense::run(std::span<const float> x, std::span<float> y) const noexcept {
   const Index n = plan.kernel.shape.outputs;
   Index rows = items_in(y, plan.y_stride);
   if (plan.y_stride != n && rows > 1 && std::ssize(y) < (rows - 1) * plan.y_stride + n) --rows;
-  return run_checked([&] { multiply(plan, x.data(), y.data(), rows); },
+  return run_checked(flushed([&] { multiply(plan, x.data(), y.data(), rows); }),
                      strided_buffer("y", y, rows, n, plan.y_stride),
                      strided_buffer("x", x, rows, plan.packed.matrix.depth, plan.x_stride));
 }

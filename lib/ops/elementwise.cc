@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -24,9 +25,14 @@ template <typename T>
 constexpr bool kIsF64 = std::is_same_v<T, double>;
 constexpr int signature(int form, bool f64) { return form + (f64 ? kForms : 0); }
 
+// These round to nearest. The simple ops are single instructions, and follow the caller's mode.
+constexpr bool is_activation(Formula f) { return f >= Formula::exp && f <= Formula::tanh; }
+constexpr Index kAdditionsPerActivation = 16;
+
 struct MapData : PlanData {
   Kernel<MapShape> kernel;
   int signature = 0;
+  std::optional<Subnormals> subnormals;  // for an activation
 };
 
 [[gnu::cold]] Status wrong_call(const MapData& plan, int called) {
@@ -46,9 +52,9 @@ template <typename T>
 
 // A short op takes a few nanoseconds, so this is run_checked cut down to buffers of one size.
 template <typename T>
-TURNPIKE_INLINE Status apply(KernelFn<MapShape> kernel, const MapShape& shape, std::size_t size,
-                             const T* a, std::span<const T> x, std::span<const T> y,
-                             std::span<T> out) {
+TURNPIKE_INLINE Status apply(KernelFn<MapShape> kernel, const MapShape& shape,
+                             std::optional<Subnormals> subnormals, std::size_t size, const T* a,
+                             std::span<const T> x, std::span<const T> y, std::span<T> out) {
   const std::size_t bytes = size * sizeof(T);
   const auto is_wrong = [&](std::span<const T> in) {
     const auto gap =
@@ -66,7 +72,12 @@ TURNPIKE_INLINE Status apply(KernelFn<MapShape> kernel, const MapShape& shape, s
   args.buffers[1] = x.data();
   args.buffers[2] = y.data();
   args.scalars = a;
-  kernel(shape, args);
+  if (subnormals) {
+    const FloatMode mode(*subnormals);
+    kernel(shape, args);
+  } else {
+    kernel(shape, args);
+  }
   return {};
 }
 
@@ -77,6 +88,7 @@ TURNPIKE_INLINE Status run_plan(const PlanData& data, Form form, const T* a, std
   if (plan.signature != signature(form, kIsF64<T>)) [[unlikely]]
     return wrong_call(plan, signature(form, kIsF64<T>));
   return apply(plan.kernel.function, plan.kernel.shape,
+               form == kUnary ? plan.subnormals : std::nullopt,
                static_cast<std::size_t>(plan.kernel.shape.size), a, x, y, out);
 }
 
@@ -121,7 +133,10 @@ TURNPIKE_INLINE Status run_planless(const T* a, std::span<const T> x, std::span<
   if constexpr (kFormula == Formula::broadcast_rows)
     return broadcast(kernel.get(), kNoShape, std::ssize(x), x, out);
   if (kFormula == Formula::identity && x.data() == out.data() && x.size() == out.size()) return {};
-  return apply(kernel.get(), kNoShape, x.size(), a, x, y, out);
+  // One mode serves all sizes, so that a signal gets the same bits however it is cut.
+  return apply(kernel.get(), kNoShape,
+               is_activation(kFormula) ? std::optional(Subnormals::flush) : std::nullopt, x.size(),
+               a, x, y, out);
 }
 
 std::string plan_map(Planner& planner, MapData& plan, Formula formula, const char* name, Index size,
@@ -135,6 +150,7 @@ std::string plan_map(Planner& planner, MapData& plan, Formula formula, const cha
                              : operands.buffers == 3 ? kBinary
                                                      : kUnary,
                              f64);
+  if (is_activation(formula)) plan.subnormals = subnormals_for(size, kAdditionsPerActivation);
   plan.kernel = planner.kernel(MapShape{formula, size, f64});
   return std::string(name) + " " + std::to_string(size) + (f64 ? " f64" : "");
 }

@@ -1,6 +1,7 @@
 // Softmax and layer norm.
 #include "runtime/aligned_buffer.h"
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 #include "turnpike/rows.h"
@@ -37,11 +38,10 @@ Status Softmax::run(std::span<const float> x, std::span<float> y) const noexcept
   const auto& kernel = static_cast<const SoftmaxData&>(*data_).kernel;
   const Index values = kernel.shape.size * kernel.shape.inner;
   const Index outer = items_in(x, values);
-  return run_checked(
-      [&] {
-        kernel({x.data(), y.data(), outer});
-      },
-      buffer("x", x, outer, values, 1), buffer("y", y, outer, values, 1));
+  return run_checked(flushed([&] {
+                       kernel({x.data(), y.data(), outer});
+                     }),
+                     buffer("x", x, outer, values, 1), buffer("y", y, outer, values, 1));
 }
 
 Result<LayerNorm> LayerNorm::create(const LayerNormDesc& desc, const LayerNormWeights& weights,
@@ -72,14 +72,13 @@ Status LayerNorm::run(std::span<const float> x, std::span<float> y, std::span<fl
   const auto or_null = [](std::span<float> values) {
     return values.empty() ? nullptr : values.data();
   };
-  return run_checked(
-      [&] {
-        plan.kernel({x.data(), y.data(), plan.scale.data(), plan.bias.data(), or_null(mean),
-                     or_null(inverse_deviation), rows});
-      },
-      buffer("x", x, rows, size, 1), buffer("y", y, rows, size, 1),
-      optional_buffer("mean", mean, 1, rows),
-      optional_buffer("inverse_deviation", inverse_deviation, 1, rows));
+  return run_checked(flushed([&] {
+                       plan.kernel({x.data(), y.data(), plan.scale.data(), plan.bias.data(),
+                                    or_null(mean), or_null(inverse_deviation), rows});
+                     }),
+                     buffer("x", x, rows, size, 1), buffer("y", y, rows, size, 1),
+                     optional_buffer("mean", mean, 1, rows),
+                     optional_buffer("inverse_deviation", inverse_deviation, 1, rows));
 }
 
 }  // namespace turnpike

@@ -288,12 +288,10 @@ Status Recurrent::run(std::span<const float> x, std::span<float> y, RecurrentSta
                      {"lengths[", i, "]: got ", lengths[i], ", expected 0 to ", steps});
       }
     }
-    // A state that decays on silence would otherwise slow some CPUs down many times over.
-    const FloatMode mode(FloatMode::flushing());
     run_stack(s, x.data(), y.data(), steps, lengths);
     return {};
   };
-  return run_checked(work, buffer("x", x, steps, batch * plan.desc.input_size),
+  return run_checked(flushed(work), buffer("x", x, steps, batch * plan.desc.input_size),
                      buffer("y", y, steps, batch * plan.directions * plan.h_size),
                      optional_buffer("lengths", lengths, 1, batch),
                      buffer("the state's h", std::span(s.h), 1, std::ssize(s.h)),

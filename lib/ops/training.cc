@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -50,13 +51,13 @@ Status Sgd::run(float learning_rate, std::span<const float> gradient,
   const auto& kernel = training_data(*data_).kernel;
   const Index width = kernel.shape.size;
   const Index rows = items_in(parameters, width);
-  return run_checked(
-      [&] {
-        for (Index i = 0; i < rows; ++i)
-          descend(kernel, learning_rate, gradient.data() + i * width,
-                  parameters.data() + i * width);
-      },
-      buffer("parameters", parameters, rows, width), buffer("gradient", gradient, rows, width));
+  return run_checked(flushed([&] {
+                       for (Index i = 0; i < rows; ++i)
+                         descend(kernel, learning_rate, gradient.data() + i * width,
+                                 parameters.data() + i * width);
+                     }),
+                     buffer("parameters", parameters, rows, width),
+                     buffer("gradient", gradient, rows, width));
 }
 
 Status Sgd::run(float learning_rate, std::span<const float> gradient,
@@ -73,7 +74,7 @@ Status Sgd::run(float learning_rate, std::span<const float> gradient,
               parameters.data() + rows[i] * width);
     return {};
   };
-  return run_checked(work, buffer("parameters", parameters, height, width),
+  return run_checked(flushed(work), buffer("parameters", parameters, height, width),
                      buffer("gradient", gradient, count, width), buffer("rows", rows, count, 1));
 }
 
@@ -123,7 +124,7 @@ Status Adam::run(float learning_rate, std::int64_t step, std::span<const float> 
                  1});
   };
   return run_checked(
-      work, buffer("gradient", gradient, 1, desc.size),
+      flushed(work), buffer("gradient", gradient, 1, desc.size),
       buffer("parameters", parameters, 1, desc.size),
       buffer("moments.first", moments.first, 1, desc.size),
       buffer("moments.second", moments.second, 1, desc.size),

@@ -1,7 +1,11 @@
-// Sets a thread's floating-point mode for a scope.
+// A thread's floating-point mode and status, for a scope.
 #pragma once
 
+#include <algorithm>
+#include <cfenv>
 #include <cstdint>
+
+#include "contract/common.h"
 
 #if defined(_MSC_VER) && !defined(__GNUC__)
 #include <cfloat>
@@ -9,17 +13,33 @@
 
 namespace turnpike::detail {
 
+// Numbers below 2^-126 make a multiplication up to 100 times slower on some CPUs.
+enum class Subnormals { as_caller, flush };
+
+// Reading the mode waits for all arithmetic in flight, which can double the time of a short call.
+// So an op that makes a single pass flushes only if it has enough values, at that many additions
+// each.
+constexpr Subnormals subnormals_for(Index values, Index additions_each) {
+  constexpr Index kLeastAdditions = 8192;
+  const Index additions =
+      std::min(values, kLeastAdditions) * std::min(additions_each, kLeastAdditions);
+  return additions >= kLeastAdditions ? Subnormals::flush : Subnormals::as_caller;
+}
+
 class FloatMode {
  public:
   using Mode = std::uintptr_t;
 
   static Mode current() { return read(); }
-  // The current mode, with subnormal numbers treated as zero.
-  static Mode flushing() { return read() | kFlush; }
 
-  explicit FloatMode(Mode mode) : saved_(read()), changes_(mode != saved_) {
-    if (changes_) write(mode);
+  // The mode that the kernels are written for: rounding to nearest. Where the mode has to be set,
+  // traps are masked too.
+  explicit FloatMode(Subnormals subnormals) {
+    if (subnormals == Subnormals::as_caller && rounds_to_nearest()) return;
+    saved_ = read();
+    enter((saved_ & ~kClear) | kSet | (subnormals == Subnormals::flush ? kFlush : 0));
   }
+  explicit FloatMode(Mode mode) : saved_(read()) { enter(mode); }
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
   ~FloatMode() {
@@ -27,8 +47,24 @@ class FloatMode {
   }
 
  private:
+  friend class RangeWatch;
+
+  // Arithmetic tells that sooner than reading the mode does.
+  static bool rounds_to_nearest() {
+    static const volatile float kTiny = 0x1p-40f;
+    const float tiny = kTiny;
+    return 1 + tiny <= 1 - tiny;
+  }
+
+  void enter(Mode mode) {
+    changes_ = mode != saved_;
+    if (changes_) write(mode);
+  }
+
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__SSE2_MATH__))
   static constexpr Mode kFlush = 1U << 15 | 1U << 6;  // results, and operands
+  static constexpr Mode kClear = 3U << 13;            // rounding
+  static constexpr Mode kSet = 0x3FU << 7;            // the masks of the traps
   static Mode read() {
     std::uint32_t mode;
     __asm__ volatile("stmxcsr %0" : "=m"(mode));
@@ -40,6 +76,8 @@ class FloatMode {
   }
 #elif defined(__GNUC__) && defined(__aarch64__)
   static constexpr Mode kFlush = 1U << 24;
+  static constexpr Mode kClear = 3U << 22 | 0x9FU << 8;  // rounding, and the traps
+  static constexpr Mode kSet = 0;
   static Mode read() {
     Mode mode;
     __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
@@ -48,6 +86,8 @@ class FloatMode {
   static void write(Mode mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 #elif defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
   static constexpr Mode kFlush = 1U << 24;
+  static constexpr Mode kClear = 3U << 22 | 0x9FU << 8;  // rounding, and the traps
+  static constexpr Mode kSet = 0;
   static Mode read() {
     Mode mode;
     __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
@@ -56,6 +96,8 @@ class FloatMode {
   static void write(Mode mode) { __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
 #elif defined(_MSC_VER)
   static constexpr Mode kFlush = _DN_FLUSH;
+  static constexpr Mode kClear = _MCW_RC;
+  static constexpr Mode kSet = _RC_NEAR;
   static Mode read() {
     unsigned mode;
     _controlfp_s(&mode, 0, 0);
@@ -66,12 +108,68 @@ class FloatMode {
   }
 #else
   static constexpr Mode kFlush = 0;
-  static Mode read() { return 0; }
-  static void write(Mode /*mode*/) {}
+  static constexpr Mode kClear = ~Mode{0};
+  static constexpr Mode kSet = FE_TONEAREST;
+  static Mode read() { return static_cast<Mode>(std::fegetround()); }
+  static void write(Mode mode) { std::fesetround(static_cast<int>(mode)); }
 #endif
 
-  Mode saved_;
-  bool changes_;
+  Mode saved_ = 0;
+  bool changes_ = false;
+};
+
+// `work`, as a layer does it: in the kernels' mode, with subnormal numbers counting as zero.
+template <typename Work>
+auto flushed(const Work& work) {
+  return [work] {
+    const FloatMode mode(Subnormals::flush);
+    return work();
+  };
+}
+
+// Tells whether a result has left float32's range since it was made. The CPU notes that anyway, so
+// the kernels pay nothing for it.
+class RangeWatch {
+ public:
+  explicit RangeWatch(bool underflow_too = false)
+      : watched_(kOverflow | (underflow_too ? kUnderflow : 0)), before_(read() & watched_) {
+    if (before_ != 0) write(read() & ~watched_);
+  }
+  RangeWatch(const RangeWatch&) = delete;
+  RangeWatch& operator=(const RangeWatch&) = delete;
+  ~RangeWatch() {
+    if (before_ != 0) write(read() | before_);
+  }
+
+  [[nodiscard]] bool left_range() const { return (read() & watched_) != 0; }
+
+ private:
+  using Flags = FloatMode::Mode;
+
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__SSE2_MATH__))
+  static constexpr Flags kOverflow = 1U << 3;
+  static constexpr Flags kUnderflow = 1U << 4;
+  static Flags read() { return FloatMode::read(); }
+  static void write(Flags flags) { FloatMode::write(flags); }
+#elif defined(__GNUC__) && defined(__aarch64__)
+  static constexpr Flags kOverflow = 1U << 2;
+  static constexpr Flags kUnderflow = 1U << 3;
+  static Flags read() {
+    Flags flags;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(flags));
+    return flags;
+  }
+  static void write(Flags flags) { __asm__ volatile("msr fpsr, %0" : : "r"(flags) : "memory"); }
+#else
+  // Without the flags, it might have.
+  static constexpr Flags kOverflow = 1;
+  static constexpr Flags kUnderflow = 1;
+  static Flags read() { return 1; }
+  static void write(Flags /*flags*/) {}
+#endif
+
+  Flags watched_;
+  Flags before_;
 };
 
 }  // namespace turnpike::detail
