@@ -1,6 +1,7 @@
 // Checks on the buffers of a run. The passing case is inline; the message is made out of line.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -76,14 +77,12 @@ TURNPIKE_INLINE Index items_in(std::span<T> values, Index item_size) {
 
 [[gnu::cold]] Status explain(std::initializer_list<Buffer> buffers) noexcept;
 
-// Whether every index is at least 0 and below the limit. A buffer's size leaves the limit far from
-// the top of the range, so the sign of either difference shows a bad one, with no branch.
+// Whether every index is at least 0 and below the limit. Without its sign, a negative one is huge.
 inline bool all_below(std::span<const std::int64_t> indices, Index limit) {
-  std::uint64_t signs = 0;
-  for (const std::int64_t index : indices)
-    signs |= static_cast<std::uint64_t>(index) |
-             (static_cast<std::uint64_t>(limit - 1) - static_cast<std::uint64_t>(index));
-  return signs >> 63 == 0;
+  const auto is_below = [limit](std::int64_t index) {
+    return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(limit);
+  };
+  return std::all_of(indices.data(), indices.data() + indices.size(), is_below);
 }
 
 [[gnu::cold]] Status explain_range(const char* name, std::span<const std::int64_t> indices,
