@@ -27,22 +27,32 @@ HWY_INLINE Vec load_weights(const Weight* row, int v) {
   }
 }
 
+// Values for all sums of a tile.
+struct Rows {
+  const float* values;
+  Index stride;
+};
+
+// A part of the depth, and the values that its sums start from.
+struct Part {
+  Index begin;
+  Index end;
+  Rows start;
+};
+
+// Adds the products of rows `begin`, `begin + step`, ... before `end` to the sums.
 template <typename Weight, int kRows, int kPanelVectors, int kPanels>
-void multiply_tile(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums) {
+HWY_INLINE void add_chain(const Matrix& matrix, const Tile& tile, Index begin, Index end,
+                          Index step, Vec* sum) {
   constexpr int kVectors = kPanelVectors * kPanels;
   constexpr Index kRowValues = kPanelVectors * kLanes;
-  Vec sum[kRows * kVectors];
-  unrolled<kRows * kVectors>(
-      [&](int i) TURNPIKE_LAMBDA { sum[i] = hn::Load(kD, tile.bias + i % kVectors * kLanes); });
-
-  const auto* weights = reinterpret_cast<const Weight*>(tile.weights);
-  const Index depth = matrix.depth;
+  const auto* weights = reinterpret_cast<const Weight*>(tile.weights) + begin * kRowValues;
   const bool is_streamed = matrix.is_streamed();
-  const Index panel_values = depth * kRowValues;
-  const float* x = tile.x;
+  const Index panel_values = matrix.depth * kRowValues;
   const Index x_stride = tile.x_stride;
-  const char* prefetch = tile.prefetch;
-  for (Index k = 0; k < depth; ++k, ++x, weights += kRowValues) {
+  const char* prefetch = tile.prefetch + begin * kCacheLine;
+  for (Index k = begin; k < end; k += step, weights += step * kRowValues) {
+    const float* x = tile.x + k;
     const auto weight = [&](int v) TURNPIKE_LAMBDA {
       return load_weights<kPanelVectors>(weights + v / kPanelVectors * panel_values,
                                          v % kPanelVectors);
@@ -80,12 +90,37 @@ void multiply_tile(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT s
       });
     }
   }
-  unrolled<kRows * kVectors>([&](int i) TURNPIKE_LAMBDA {
-    hn::Store(sum[i], kD, sums + i / kVectors * kSumsStride + i % kVectors * kLanes);
-  });
 }
 
-using TileFn = void (*)(const Matrix& matrix, const Tile& tile, float* sums);
+// The chains follow each other along the depth, or else are interleaved.
+template <typename Weight, int kRows, int kPanelVectors, int kPanels>
+void multiply_part(const Matrix& matrix, const Tile& tile, const Part& part, float* sums) {
+  constexpr int kVectors = kPanelVectors * kPanels;
+  const auto place = [](Index stride, int i)
+                         TURNPIKE_LAMBDA { return i / kVectors * stride + i % kVectors * kLanes; };
+  const auto for_each_sum = [](const auto& body)
+                                TURNPIKE_LAMBDA { unrolled<kRows * kVectors>(body); };
+  Vec sum[kRows * kVectors];
+  for_each_sum([&](int i) TURNPIKE_LAMBDA {
+    sum[i] = hn::Load(kD, part.start.values + place(part.start.stride, i));
+  });
+  const Index step = tile.chains;
+  for (Index begin = part.begin;;) {
+    const Index end = std::min(begin + kProductChain, part.end);
+    add_chain<Weight, kRows, kPanelVectors, kPanels>(matrix, tile, begin, end, step, sum);
+    if (begin != part.begin)
+      for_each_sum([&](int i)
+                       TURNPIKE_LAMBDA { sum[i] += hn::Load(kD, sums + place(kSumsStride, i)); });
+    for_each_sum([&](int i)
+                     TURNPIKE_LAMBDA { hn::Store(sum[i], kD, sums + place(kSumsStride, i)); });
+    begin = step > 1 ? begin + 1 : end;
+    if (begin >= (step > 1 ? step : part.end)) return;
+    // Any other constant would hold on to a register, which the tile cannot spare.
+    for_each_sum([&](int i) TURNPIKE_LAMBDA { sum[i] = hn::Zero(kD); });
+  }
+}
+
+using TileFn = void (*)(const Matrix& matrix, const Tile& tile, const Part& part, float* sums);
 
 // Entry [rows][vectors - 1]. Row 0 holds the tiles of one row and two panels.
 template <typename Weight, int kEntry>
@@ -93,9 +128,9 @@ constexpr TileFn tile_entry() {
   constexpr int kRows = kEntry / kMaxPanelVectors;
   constexpr int kVectors = kEntry % kMaxPanelVectors + 1;
   if constexpr (kRows == 0) {
-    return multiply_tile<Weight, 1, kVectors, single_row_panels(kLanes)>;
+    return multiply_part<Weight, 1, kVectors, single_row_panels(kLanes)>;
   } else {
-    return multiply_tile<Weight, std::min(kRows, tile_rows(kRegisters, kVectors)), kVectors, 1>;
+    return multiply_part<Weight, std::min(kRows, tile_rows(kRegisters, kVectors)), kVectors, 1>;
   }
 }
 
@@ -107,7 +142,24 @@ constexpr std::array<TileFn, kTileEntries> tile_table(
   return {tile_entry<Weight, kEntries>()...};
 }
 
-void multiply(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums) {
+HWY_NOINLINE void multiply_deep(TileFn run, const Matrix& matrix, const Tile& tile, float* sums) {
+  HWY_ALIGN float totals[kMaxTileRows * kSumsStride] = {};
+  Rows start = {tile.start, tile.start_stride};
+  for (Index begin = 0; begin < matrix.depth; begin += kLongestPlainProduct) {
+    const Index end = std::min(begin + kLongestPlainProduct, matrix.depth);
+    run(matrix, tile, {begin, end, start}, sums);
+    start = {sums, kSumsStride};
+    for (Index row = 0; row < tile.rows; ++row) {
+      for (Index v = 0; v < tile.vectors; ++v) {
+        const Index i = row * kSumsStride + v * kLanes;
+        const Vec lost = carry_into(totals + i, hn::Load(kD, sums + i));
+        hn::Store(end < matrix.depth ? lost : hn::Load(kD, totals + i), kD, sums + i);
+      }
+    }
+  }
+}
+
+void multiply(const Matrix& matrix, const Tile& tile, float* sums) {
   constexpr auto kEntries = std::make_integer_sequence<int, kTileEntries>();
   static constexpr std::array<TileFn, kTileEntries> kTables[] = {
       tile_table<float>(kEntries), tile_table<hwy::float16_t>(kEntries),
@@ -115,7 +167,9 @@ void multiply(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums) 
   const Index entry = tile.vectors > matrix.panel_vectors
                           ? matrix.panel_vectors - 1
                           : tile.rows * kMaxPanelVectors + tile.vectors - 1;
-  kTables[static_cast<int>(matrix.storage)][static_cast<size_t>(entry)](matrix, tile, sums);
+  const TileFn run = kTables[static_cast<int>(matrix.storage)][static_cast<size_t>(entry)];
+  if (matrix.depth > kLongestPlainProduct) return multiply_deep(run, matrix, tile, sums);
+  run(matrix, tile, {0, matrix.depth, {tile.start, tile.start_stride}}, sums);
 }
 
 template <typename Finish>
@@ -135,15 +189,16 @@ HWY_INLINE void store_tile(const DenseShape& shape, const DenseShape::Args& args
 
 template <bool kPlain>
 void dense(const DenseShape& shape, const DenseShape::Args& args) {
-  for_each_tile(shape.matrix, args.product,
-                [&](const Tile& tile, const float* sums) TURNPIKE_LAMBDA {
-                  store_tile(shape, args, tile, sums,
-                             [&](Vec sum, auto chunk, const float* y) TURNPIKE_LAMBDA {
-                               if constexpr (kPlain) return sum;
-                               sum = activate(shape.activation, sum);
-                               return shape.accumulate ? sum + chunk.load(y) : sum;
-                             });
-                });
+  for_each_tile(
+      shape.matrix, args.product, [](Tile&, float*) {},
+      [&](const Tile& tile, const float* sums) TURNPIKE_LAMBDA {
+        store_tile(shape, args, tile, sums,
+                   [&](Vec sum, auto chunk, const float* y) TURNPIKE_LAMBDA {
+                     if constexpr (kPlain) return sum;
+                     sum = activate(shape.activation, sum);
+                     return shape.accumulate ? sum + chunk.load(y) : sum;
+                   });
+      });
 }
 
 KernelFn<DenseShape> choose_dense(const DenseShape& shape) {

@@ -11,14 +11,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-// One call of the register tile: sums = bias + x * weights.
+// One call of the register tile: sums = start + x * weights.
 struct Tile {
   const float* x;
   Index x_stride;
   Index rows;
   const char* weights;
   const char* prefetch;  // a part of the next panel, to fetch one line of per row of weights
-  const float* bias;
+  const float* start;    // the bias, unless the caller has a value for each row
+  Index start_stride;
+  Index chains;  // above 1, each sum is split into interleaved chains, as SequenceShape describes
   Index first_row;
   Index first_vector;
   int vectors;  // of one panel, or of two
@@ -27,12 +29,14 @@ struct Tile {
 // The sums of a tile, with a fixed distance between rows.
 inline constexpr Index kSumsStride = 2 * kMaxPanelVectors * kLanes;
 
-void multiply(const Matrix& matrix, const Tile& tile, float* HWY_RESTRICT sums);
+void multiply(const Matrix& matrix, const Tile& tile, float* sums);
 
 // Calls finish(tile, sums) on each tile of the product, while its sums are in L1. A panel is used
-// for all rows before the next is touched.
-template <typename Finish>
-HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, const Finish& finish) {
+// for all rows before the next is touched. prepare(tile, sums) comes first, and may change the
+// tile.
+template <typename Prepare, typename Finish>
+HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, const Prepare& prepare,
+                              const Finish& finish) {
   HWY_ALIGN float sums[kMaxTileRows * kSumsStride];
   const Index panel_bytes = matrix.panel_bytes();
   const Index most_rows = tile_rows(kRegisters, matrix.panel_vectors);
@@ -56,13 +60,16 @@ HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, cons
     tile.weights = static_cast<const char*>(product.weights) + panel * panel_bytes;
     tile.first_vector = panel * matrix.panel_vectors;
     tile.vectors = static_cast<int>(panels) * matrix.vectors_in(panel);
-    tile.bias = product.bias + tile.first_vector * kLanes;
+    tile.start = product.bias + tile.first_vector * kLanes;
+    tile.start_stride = 0;
+    tile.chains = 1;
     Index fetched = left > 0 ? 0 : panel_bytes;
     for (tile.first_row = 0; tile.first_row < product.rows; tile.first_row += tile.rows) {
       tile.x = product.x + tile.first_row * product.x_stride;
       tile.rows = next_tile_rows(product.rows - tile.first_row, most_rows);
       tile.prefetch = tile.weights + (fetched < panel_bytes ? ahead + fetched : 0);
       fetched += matrix.depth * kCacheLine;
+      prepare(tile, sums);
       multiply(matrix, tile, sums);
       finish(tile, sums);
     }

@@ -24,17 +24,17 @@ void softmax_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
     float* y = args.y + first * n;
     for (Index r = 0; r < rows; ++r) {
       const Vec largest = fold(
-          n, -kInfinity, [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x + r * n); },
+          0, n, -kInfinity, [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x + r * n); },
           [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); });
       per_row[r] = hn::GetLane(hn::MaxOfLanes(kD, largest));
     }
     for (Index r = 0; r < rows; ++r) {
       const Vec largest = hn::Set(kD, per_row[r]);
-      per_row[r] = 1 / hn::GetLane(sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
+      per_row[r] = 1 / sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
                      const Vec e = exp(chunk.load(x + r * n) - largest);
                      chunk.store(e, y + r * n);
                      return e;
-                   }));
+                   });
     }
     for (Index r = 0; r < rows; ++r) {
       const Vec factor = hn::Set(kD, per_row[r]);
@@ -54,14 +54,18 @@ void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) 
     float* y = args.y + outer * end;
     for_each_chunk<float>(inner, [&](auto chunk, int) TURNPIKE_LAMBDA {
       Vec largest = hn::Set(kD, -kInfinity);
-      Vec sum = hn::Zero(kD);
+      Vec total = hn::Zero(kD);
+      Vec chain = hn::Zero(kD);
       for (Index i = 0; i < end; i += inner) largest = hn::Max(largest, chunk.load(x + i));
-      for (Index i = 0; i < end; i += inner) {
-        const Vec e = exp(chunk.load(x + i) - largest);
-        chunk.store(e, y + i);
-        sum += e;
+      for (Index i = 0; i < end;) {
+        for (const Index stop = std::min(i + kLongestChain * inner, end); i < stop; i += inner) {
+          const Vec e = exp(chunk.load(x + i) - largest);
+          chunk.store(e, y + i);
+          chain += e;
+        }
+        if (i < end) chain = carry(total, chain);
       }
-      const Vec factor = divide(constant(sum, 1), sum);
+      const Vec factor = divide(constant(total, 1), total + chain);
       for (Index i = 0; i < end; i += inner) chunk.store(chunk.load(y + i) * factor, y + i);
     });
   }
@@ -78,21 +82,43 @@ struct Moments {
   float variance;
 };
 
+// The sum of some values less the shift, and the sum of their squares.
 template <bool kShifted>
-HWY_INLINE Moments moments_about(float shift, const float* x, Index n, float inverse_n) {
-  Vec sums[4];
-  Vec squares[4];
-  unrolled<4>([&](int u) TURNPIKE_LAMBDA { sums[u] = squares[u] = hn::Zero(kD); });
-  for_each_chunk<float, 4>(n, [&](auto chunk, int u) TURNPIKE_LAMBDA {
+HWY_INLINE std::pair<float, float> power_sums(float shift, const float* x, Index n) {
+  Vec sums[kFoldChains];
+  Vec squares[kFoldChains];
+  unrolled<kFoldChains>([&](int u) TURNPIKE_LAMBDA { sums[u] = squares[u] = hn::Zero(kD); });
+  for_each_chunk<float, kFoldChains>(n, [&](auto chunk, int u) TURNPIKE_LAMBDA {
     const Vec d = kShifted ? chunk.fill(chunk.load(x) - hn::Set(kD, shift), 0) : chunk.load(x);
     sums[u] += d;
     squares[u] = mul_add(d, d, squares[u]);
   });
-  const auto mean = [&](const Vec* v) TURNPIKE_LAMBDA {
-    return hn::GetLane(sum_of_lanes((v[0] + v[1]) + (v[2] + v[3]))) * inverse_n;
+  const auto total = [](const Vec* v) TURNPIKE_LAMBDA {
+    return hn::GetLane(sum_of_lanes((v[0] + v[1]) + (v[2] + v[3])));
   };
-  const float offset = mean(sums);
-  return {shift, offset, mean(squares) - offset * offset};
+  return {total(sums), total(squares)};
+}
+
+// The variance is a difference, which multiplies the error of these sums, so their chains are
+// short.
+inline constexpr Index kMomentBlock = kFoldChains * (kLongestChain / 4) * kLanes;
+
+template <bool kShifted>
+HWY_NOINLINE std::pair<float, float> long_power_sums(float shift, const float* x, Index n) {
+  std::pair<double, double> totals = {0, 0};
+  for (Index i = 0; i < n; i += kMomentBlock) {
+    const auto [sum, squares] = power_sums<kShifted>(shift, x + i, std::min(kMomentBlock, n - i));
+    totals = {totals.first + sum, totals.second + squares};
+  }
+  return totals;
+}
+
+template <bool kShifted>
+HWY_INLINE Moments moments_about(float shift, const float* x, Index n, float inverse_n) {
+  const auto [sum, squares] = n <= kMomentBlock ? power_sums<kShifted>(shift, x, n)
+                                                : long_power_sums<kShifted>(shift, x, n);
+  const float offset = sum * inverse_n;
+  return {shift, offset, squares * inverse_n - offset * offset};
 }
 
 // The mean of squares less the square of the mean is accurate while the mean is within the spread.
@@ -103,8 +129,36 @@ HWY_INLINE Moments moments(const float* x, Index n, float inverse_n) {
        ++retry) {
     m = moments_about<true>(m.shift + m.offset, x, n, inverse_n);
   }
-  if (m.variance < 0) m.variance = 0;
+  if (m.variance < 0 && m.variance > -kInfinity) m.variance = 0;
   return m;
+}
+
+// Whether the squares of a row have stayed within float32's range. At the low end, those that are
+// lost count for less than the last bit.
+HWY_INLINE bool is_in_range(float variance_and_epsilon) {
+  return variance_and_epsilon >= 0x1p-100f && variance_and_epsilon < kInfinity;
+}
+
+// For the other rows, which are rare.
+HWY_NOINLINE void layer_norm_in_float64(const LayerNormShape& shape,
+                                        const LayerNormShape::Args& args, Index row) {
+  const Index n = shape.size;
+  const float* x = args.x + row * n;
+  // Differences from the first value keep their digits when the mean dwarfs the spread.
+  const double shift = std::isfinite(x[0]) ? x[0] : 0;
+  double offset = 0;
+  double variance = 0;
+  for (Index i = 0; i < n; ++i) offset += x[i] - shift;
+  offset /= static_cast<double>(n);
+  for (Index i = 0; i < n; ++i) variance += (x[i] - shift - offset) * (x[i] - shift - offset);
+  const double factor = 1 / std::sqrt(variance / static_cast<double>(n) + shape.epsilon);
+  if (args.mean != nullptr) args.mean[row] = static_cast<float>(shift + offset);
+  if (args.inverse_deviation != nullptr) args.inverse_deviation[row] = static_cast<float>(factor);
+  for (Index i = 0; i < n; ++i) {
+    const double normal = (x[i] - shift - offset) * factor;
+    args.y[row * n + i] =
+        static_cast<float>(args.scale != nullptr ? normal * args.scale[i] + args.bias[i] : normal);
+  }
 }
 
 template <bool kAffine>
@@ -127,6 +181,10 @@ void layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
       if (args.inverse_deviation != nullptr) args.inverse_deviation[first + r] = factors[r];
     }
     for (Index r = 0; r < rows; ++r) {
+      if (!is_in_range(m[r].variance + shape.epsilon)) [[unlikely]] {
+        layer_norm_in_float64(shape, args, first + r);
+        continue;
+      }
       const float* x = args.x + (first + r) * n;
       float* y = args.y + (first + r) * n;
       const Vec shift = hn::Set(kD, m[r].shift);

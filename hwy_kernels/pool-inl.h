@@ -55,11 +55,17 @@ struct Block {
   TargetLoop lanes = {};  // the dimension that vectors lie along
   std::array<TapLoop, 3> taps = {kSingleTap, kSingleTap, kSingleTap};
 
-  // sum and spread multiply each result by these. A lane's weight is lane_weights[its code],
-  // which is readable for a whole vector.
+  // sum and spread multiply each result by these, or divide by them. A lane's weight is
+  // lane_weights[its code], which is readable for a whole vector.
   float weight = 1;
   const float* lane_weights = nullptr;
+  bool divides = false;
   bool may_read_beyond = false;  // two vectors past the last source are readable
+
+  void divide_by(float divisor) {
+    divides = divisor > kMostUndoneCount;
+    weight = divides ? divisor : 1 / divisor;
+  }
 };
 
 void reduce_block(const PoolOp& op, const Block& block);

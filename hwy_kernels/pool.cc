@@ -24,7 +24,8 @@ void pool_row(const PoolRowShape& shape, const PoolRowShape::Args& args) {
                   WeightedWindow{w, args.width_weights}.loop(run.taps, shape.source_pitch)};
     // The innermost loop should be one that repeats.
     if (run.taps.count == 1) std::swap(block.taps[1], block.taps[2]);
-    if (shape.op.reducer == Reducer::sum) block.weight = args.weight * w.weight(run.target);
+    if (shape.op.reducer == Reducer::sum)
+      block.divide_by(args.divisor * static_cast<float>(w.divisor(run.target)));
     reduce_block(shape.op, block);
   });
 }
@@ -42,8 +43,8 @@ struct Planes {
         source_size(depth.sources() * height.sources() * width.sources()),
         target_size(depth.targets() * height.targets() * width.targets()) {}
 
-  // Calls body(block, first row) with the sources, the codes and the depth and height of a block
-  // filled in, for each run of target rows at depth z of some planes.
+  // Calls body(block, first row, divisor so far) with the sources, the codes and the depth and
+  // height of a block filled in, for each run of target rows at depth z of some planes.
   template <typename Body>
   HWY_INLINE void for_each_row_run(Span planes, Index z, Span rows, const Body& body) const {
     const Index pitch = width.sources();
@@ -58,8 +59,10 @@ struct Planes {
       block.taps[0] = WeightedWindow{depth, args.weights[0]}.loop(layers, height.sources() * pitch);
       block.taps[1] = WeightedWindow{height, args.weights[1]}.loop(run.taps, pitch);
       block.taps[2] = kSingleTap;
-      if (op.reducer == Reducer::sum) block.weight = depth.weight(z) * height.weight(run.target);
-      body(block, run.target);
+      body(block, run.target,
+           op.reducer == Reducer::sum
+               ? static_cast<float>(depth.divisor(z) * height.divisor(run.target))
+               : 1);
     });
   }
 
@@ -106,15 +109,16 @@ class Directly {
   void run_rows(Span planes, Index z, Span rows) {
     const Index start = p_.target_row(planes.begin, z, rows.begin);
     const Index pitch = interleaves_ ? 2 * half_ : w_.targets();
-    p_.for_each_row_run(planes, z, rows, [&](Block block, Index row) TURNPIKE_LAMBDA {
-      block.target = interleaves_ ? buffer_ : p_.args.target;
-      block.target_codes = p_.args.target_codes;
-      block.target_offset = (interleaves_ ? 0 : start) + (row - rows.begin) * pitch;
-      block.outer.target = interleaves_ ? rows.size() * pitch : p_.target_size;
-      block.inner.target = p_.height.period() * pitch;
-      for_each_run(w_, {0, w_.targets()},
-                   [&](const Run& run) TURNPIKE_LAMBDA { reduce_run(block, run); });
-    });
+    p_.for_each_row_run(
+        planes, z, rows, [&](Block block, Index row, float divisor) TURNPIKE_LAMBDA {
+          block.target = interleaves_ ? buffer_ : p_.args.target;
+          block.target_codes = p_.args.target_codes;
+          block.target_offset = (interleaves_ ? 0 : start) + (row - rows.begin) * pitch;
+          block.outer.target = interleaves_ ? rows.size() * pitch : p_.target_size;
+          block.inner.target = p_.height.period() * pitch;
+          for_each_run(w_, {0, w_.targets()},
+                       [&](const Run& run) TURNPIKE_LAMBDA { reduce_run(block, run, divisor); });
+        });
     for (Index plane = 0; interleaves_ && plane < planes.size(); ++plane) {
       for (Index row = 0; row < rows.size(); ++row) {
         interleave(buffer_ + (plane * rows.size() + row) * pitch,
@@ -123,13 +127,14 @@ class Directly {
     }
   }
 
-  void reduce_run(Block block, const Run& run) const {
+  void reduce_run(Block block, const Run& run, float divisor) const {
     block.source_offset += run.taps.first;
     block.target_offset += interleaves_ ? run.target % 2 * half_ + run.target / 2 : run.target;
     block.code += w_.code(run.taps);
     block.lanes = {run.repeats, w_.advance(), interleaves_ ? 1 : w_.period(), w_.code_per_period()};
     block.taps[2] = WeightedWindow{w_, p_.args.weights[2]}.loop(run.taps, 1);
-    if (p_.op.reducer == Reducer::sum) block.weight *= w_.weight(run.target);
+    if (p_.op.reducer == Reducer::sum)
+      block.divide_by(divisor * static_cast<float>(w_.divisor(run.target)));
     if (!w_.backward && block.outer.count > 4 * run.repeats) std::swap(block.outer, block.lanes);
     reduce_block(p_.op, block);
   }
@@ -221,13 +226,14 @@ class TwoPasses {
     op_ = p_.op;
     if (op_.reducer != Reducer::max || p_.source_size > 2 * p_.target_size) return;
     const float* x = args_.source + planes.begin * p_.source_size;
-    const Vec sum = sum_over(planes.size() * p_.source_size,
-                             [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x); });
-    if (!std::isnan(hn::GetLane(sum))) op_.reducer = Reducer::max_of_numbers;
+    const float sum = sum_over(planes.size() * p_.source_size,
+                               [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x); });
+    if (!std::isnan(sum)) op_.reducer = Reducer::max_of_numbers;
   }
 
   // A code that is a position comes whole from the first pass.
   [[nodiscard]] Index code_per_tap() const { return w_.codes_are_positions ? 0 : w_.code_weight; }
+  [[nodiscard]] bool divides() const { return !reciprocals_suffice(1, w_.most_taps()); }
   float* codes() { return buffer_ + capacity_ + kSlack; }
 
   void prepare(Span columns, Index used) {
@@ -239,27 +245,30 @@ class TwoPasses {
       if (p_.op.writes_codes()) hn::Store(never_first, kD, codes() + i);
     }
     if (p_.op.reducer != Reducer::sum) return;
-    std::fill_n(weights_ + columns.size(), kLanes, 0.0f);
+    std::fill_n(weights_ + columns.size(), kLanes, 1.0f);
 
     for_each_run(w_, columns, [&](const Run& run) TURNPIKE_LAMBDA {
-      std::fill_n(weights_ + (run.target - columns.begin), run.repeats, w_.weight(run.target));
+      std::fill_n(weights_ + (run.target - columns.begin), run.repeats,
+                  divides() ? static_cast<float>(w_.divisor(run.target)) : w_.weight(run.target));
     });
   }
 
   void across_rows(Span planes, Index z, Span rows, Span real, Index origin) {
-    p_.for_each_row_run(planes, z, rows, [&](Block block, Index row) TURNPIKE_LAMBDA {
-      block.target = buffer_;
-      block.target_codes = codes();
-      block.source_offset += real.begin;
-      block.target_offset = (row - rows.begin) * pitch_ + shift_ + real.begin - origin;
-      block.outer.target = rows.size() * pitch_;
-      block.inner.target = p_.height.period() * pitch_;
-      block.lanes = {real.size(), 1, 1, w_.codes_are_positions || w_.backward ? 1 : 0};
-      block.code += real.begin * block.lanes.code;
-      block.lane_weights = args_.weights[2];
-      std::swap(block.taps[1], block.taps[2]);
-      reduce_block(op_.first_pass(), block);
-    });
+    p_.for_each_row_run(
+        planes, z, rows, [&](Block block, Index row, float divisor) TURNPIKE_LAMBDA {
+          block.target = buffer_;
+          block.target_codes = codes();
+          block.source_offset += real.begin;
+          block.target_offset = (row - rows.begin) * pitch_ + shift_ + real.begin - origin;
+          block.outer.target = rows.size() * pitch_;
+          block.inner.target = p_.height.period() * pitch_;
+          block.lanes = {real.size(), 1, 1, w_.codes_are_positions || w_.backward ? 1 : 0};
+          block.code += real.begin * block.lanes.code;
+          block.lane_weights = args_.weights[2];
+          block.divide_by(divisor);
+          std::swap(block.taps[1], block.taps[2]);
+          reduce_block(op_.first_pass(), block);
+        });
   }
 
   void along_rows(Span planes, Index target_row, Index rows, Span columns) {
@@ -271,7 +280,10 @@ class TwoPasses {
     block.inner = {rows, pitch_, w_.targets()};
     block.lanes = {columns.size(), w_.advance(), 1, p_.op.reducer == Reducer::sum ? 1 : 0};
     block.taps[2] = {w_.kernel, w_.dilation, code_per_tap()};
-    if (p_.op.reducer == Reducer::sum) block.lane_weights = weights_;
+    if (p_.op.reducer == Reducer::sum) {
+      block.lane_weights = weights_;
+      block.divides = divides();
+    }
     block.may_read_beyond = true;
     reduce_block(op, block);
   }
@@ -297,15 +309,21 @@ template <Reducer kReducer>
 void pool_whole_planes(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
   const auto& [depth, height, width] = shape.axes;
   const Index size = depth.in * height.in * width.in;
-  const float weight = depth.weight(0) * height.weight(0) * width.weight(0);
+  const auto divisor =
+      static_cast<float>(static_cast<double>(depth.divisor(0) * height.divisor(0)) *
+                         static_cast<double>(width.divisor(0)));
   for (Index plane = 0; plane < args.planes; ++plane) {
     const auto term = [&](auto chunk) TURNPIKE_LAMBDA {
       const Vec x = chunk.load(args.source + plane * size);
       return kReducer == Reducer::power_sum ? abs_power(x, shape.op.power) : x;
     };
-    Vec result = kReducer == Reducer::max ? maximum_over(size, term) : sum_over(size, term);
-    if (kReducer == Reducer::power_sum) result = root_of(result, shape.op.root);
-    args.target[plane] = hn::GetLane(result) * (kReducer == Reducer::sum ? weight : 1);
+    if constexpr (kReducer == Reducer::sum) {
+      args.target[plane] = sum_over(size, term) / divisor;
+    } else {
+      args.target[plane] = hn::GetLane(
+          kReducer == Reducer::max ? maximum_over(size, term)
+                                   : root_of(hn::Set(kD, sum_over(size, term)), shape.op.root));
+    }
   }
 }
 

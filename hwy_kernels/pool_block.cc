@@ -152,7 +152,15 @@ class TileReducer {
       });
     };
     if (listed_ == 0) [[unlikely]] {
-      for_each_tap([&](const Tap& tap) TURNPIKE_LAMBDA { take_tap(tap, code_bytes_); });
+      HWY_ALIGN float totals[kTile][kLanes] = {};
+      Index taken = 0;
+      for_each_tap([&](const Tap& tap) TURNPIKE_LAMBDA {
+        take_tap(tap, code_bytes_);
+        if (kIsMax || ++taken % kLongestPoolChain != 0) return;
+        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { value[u] = carry_into(totals[u], value[u]); });
+      });
+      if (!kIsMax)
+        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { value[u] += hn::Load(kD, totals[u]); });
     } else if (kReducer == Reducer::route && code_bytes_ == 1) {
       for (Index k = 0; k < listed_; ++k) take_tap(list_[k], 1);
     } else {
@@ -218,10 +226,15 @@ class TileReducer {
   HWY_INLINE void store(const Position& at, Vec* value, const Vec* code) const {
     if constexpr (kReducer == Reducer::sum || kReducer == Reducer::spread) {
       const float* weights = block_.lane_weights;
-      unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
-        value[u] *= weights == nullptr ? hn::Set(kD, block_.weight)
-                                       : hn::LoadU(kD, weights + at.code + apart_[u].code);
-      });
+      const auto weight = [&](int u) TURNPIKE_LAMBDA {
+        return weights == nullptr ? hn::Set(kD, block_.weight)
+                                  : hn::LoadU(kD, weights + at.code + apart_[u].code);
+      };
+      if (kReducer == Reducer::sum && block_.divides) [[unlikely]] {
+        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { value[u] = divide(value[u], weight(u)); });
+      } else {
+        unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { value[u] *= weight(u); });
+      }
     }
     float* target = target_ + at.target;
     if (kReducer != Reducer::power_sum && is_simple_store_) {

@@ -6,6 +6,7 @@
 #define TURNPIKE_HWY_RECIPES_INL_H_
 #endif
 
+#include "contract/sums.h"
 #include "hwy_kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -34,6 +35,10 @@ HWY_INLINE auto less_or_equal(V a, V b) {
 template <typename Mask, typename V>
 HWY_INLINE V select(Mask mask, V yes, V no) {
   return hn::IfThenElse(mask, yes, no);
+}
+HWY_INLINE Vec times_one_plus(Vec s, Vec x) {
+  constexpr bool kFuses = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+  return kFuses ? mul_add(s, x, s) : (x + constant(x, 1)) * s;
 }
 HWY_INLINE Vec absolute(Vec x) { return hn::Abs(x); }
 HWY_INLINE Vec round_down(Vec x) { return hn::Floor(x); }
@@ -115,19 +120,40 @@ HWY_INLINE Vec maximum_of_lanes(Vec x) {
                                        : constant(x, std::numeric_limits<float>::quiet_NaN());
 }
 
-// Each reduces term(chunk) over n floats, and leaves the result in every lane.
+// The sum of term(chunk) over n floats.
 template <typename Term>
-HWY_INLINE Vec sum_over(Index n, const Term& term) {
-  return sum_of_lanes(fold(n, 0, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; }));
+HWY_INLINE float sum_over(Index n, const Term& term) {
+  constexpr Index kBlock = kFoldChains * kLongestChain * kLanes;
+  const auto sum = [&](Index begin, Index end) TURNPIKE_LAMBDA {
+    return hn::GetLane(sum_of_lanes(
+        fold(begin, end, 0, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; })));
+  };
+  if (n <= kBlock) [[likely]]
+    return sum(0, n);
+  double total = 0;
+  for (Index begin = 0; begin < n; begin += kBlock)
+    total += sum(begin, std::min(begin + kBlock, n));
+  return static_cast<float>(total);
 }
+
+// Their maximum, in every lane.
 template <typename Term>
 HWY_INLINE Vec maximum_over(Index n, const Term& term) {
   return maximum_of_lanes(
-      fold(n, -kInfinity, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return maximum(a, b); }));
+      fold(0, n, -kInfinity, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return maximum(a, b); }));
 }
 
 #include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
+#include "contract/sums-inl.h"
+
+// carry(), for a total in aligned memory.
+HWY_INLINE Vec carry_into(float* total, Vec chain) {
+  Vec sum = hn::Load(kD, total);
+  chain = carry(sum, chain);
+  hn::Store(sum, kD, total);
+  return chain;
+}
 
 // The rare activations stay out of line, to keep the library small.
 inline HWY_NOINLINE void activate_in_place(const Function& f, float* x) {

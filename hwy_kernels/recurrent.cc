@@ -10,6 +10,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
+// The chains of each sum of a small layer. With the gates they make up to 8, which hide the latency
+// of two FMA units. One gate alone waits for its loads.
+constexpr int sequence_chains(int gates) { return gates == 1 ? 4 : 2; }
+
 // The operands of one block of units in one batch row.
 struct StageIo {
   const float* products;
@@ -25,7 +29,7 @@ struct StageIo {
     return hn::Load(kD, products + gate * kLanes);
   }
   [[nodiscard]] HWY_INLINE Vec input(int gate) const { return hn::Load(kD, sums + gate * kLanes); }
-  [[nodiscard]] HWY_INLINE Vec sum(int gate) const { return input(gate) + product(gate); }
+  [[nodiscard]] HWY_INLINE Vec sum(int gate) const { return product(gate); }
   [[nodiscard]] HWY_INLINE Vec peephole(int j) const {
     return hn::Load(kD, peepholes + j * slot_size);
   }
@@ -41,7 +45,27 @@ struct StageIo {
 template <Stage kStage, bool kPlain>
 void stage(const StageShape& shape, const StageShape::Args& args) {
   constexpr int kGates = gate_count(kStage);
-  for_each_tile(shape.matrix, args.product,
+  const auto start_sums = [&](Tile& tile, float* start) TURNPIKE_LAMBDA {
+    if (shape.mirrors_sequence) tile.chains = sequence_chains(kGates);
+    if constexpr (kStage == Stage::projection) return;
+    const Index column = tile.first_vector * kLanes;
+    tile.start = args.sums + tile.first_row * args.sums_stride + column;
+    tile.start_stride = args.sums_stride;
+    if constexpr (kStage != Stage::gru) return;
+    for (Index r = 0; r < tile.rows; ++r) {
+      for (Index v = 0; v < tile.vectors; v += kGates) {
+        unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
+          const float* from = starts_from_input_sum(kStage, g) ? tile.start + r * tile.start_stride
+                                                               : args.product.bias + column;
+          hn::Store(hn::Load(kD, from + (v + g) * kLanes), kD,
+                    start + r * kSumsStride + (v + g) * kLanes);
+        });
+      }
+    }
+    tile.start = start;
+    tile.start_stride = kSumsStride;
+  };
+  for_each_tile(shape.matrix, args.product, start_sums,
                 [&](const Tile& tile, const float* products) TURNPIKE_LAMBDA {
                   for (Index r = 0; r < tile.rows; ++r) {
                     const Index row = tile.first_row + r;
@@ -113,8 +137,7 @@ struct SequenceIo {
 template <Stage kStage, int kGates>
 HWY_INLINE void block_sums(const SequenceShape& shape, const float* block, const float* x,
                            const float* x_sums, const float* h, SequenceIo<kGates>& io) {
-  // 8 chains in flight hide the latency of two FMA units.
-  constexpr int kSplit = kGates == 1 ? 8 : 2;
+  constexpr int kSplit = sequence_chains(kGates);
   const Index row_size = kGates * io.block_lanes;
   const auto weight = [&](const float* row, int gate)
                           TURNPIKE_LAMBDA { return hn::LoadU(kD, row + gate * io.block_lanes); };
@@ -142,7 +165,9 @@ HWY_INLINE void block_sums(const SequenceShape& shape, const float* block, const
     unrolled<kSplit>([&](int s)
                          TURNPIKE_LAMBDA { add_row(row + s * row_size, h[k + s], chains[s]); });
   }
-  for (; k < shape.units; ++k, row += row_size) add_row(row, h[k], chains[0]);
+  unrolled<kSplit - 1>([&](int s) TURNPIKE_LAMBDA {
+    if (k + s < shape.units) add_row(row + s * row_size, h[k + s], chains[s]);
+  });
   unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
     unrolled<kSplit - 1>([&](int s) TURNPIKE_LAMBDA { chains[0][g] += chains[s + 1][g]; });
     io.products[g] = chains[0][g];

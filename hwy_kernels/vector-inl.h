@@ -117,12 +117,12 @@ HWY_INLINE void unrolled(const Body& body) {
   unrolled(body, std::make_integer_sequence<int, kCount>());
 }
 
-// Calls body(chunk, chain) over n elements. chain, below kUnroll, tells apart the vectors of one
-// round, for reductions that keep several chains in flight.
+// Calls body(chunk, chain) over the elements from `begin` up to n. chain, below kUnroll, tells
+// apart the vectors of one round, for reductions that keep several chains in flight.
 template <typename T, int kUnroll = 1, typename Body>
-HWY_INLINE void for_each_chunk(Index n, const Body& body) {
+HWY_INLINE void for_each_chunk(Index begin, Index n, const Body& body) {
   constexpr Index kStep = hn::MaxLanes(hn::ScalableTag<T>());
-  Index i = 0;
+  Index i = begin;
   if constexpr (kUnroll > 1) {
     for (; i + kUnroll * kStep <= n; i += kUnroll * kStep) {
       unrolled<kUnroll>([&](int u) TURNPIKE_LAMBDA {
@@ -133,13 +133,21 @@ HWY_INLINE void for_each_chunk(Index n, const Body& body) {
   for (; i + kStep <= n; i += kStep) body(Chunk<T, true>{i, kStep}, 0);
   if (kStep > 1 && i < n) body(Chunk<T, false>{i, n - i}, 0);
 }
+template <typename T, int kUnroll = 1, typename Body>
+HWY_INLINE void for_each_chunk(Index n, const Body& body) {
+  for_each_chunk<T, kUnroll>(0, n, body);
+}
 
-// Combines term(chunk) over n floats, lane by lane. 4 chains hide the latency of `combine`.
+// This many chains hide the latency of an addition or a maximum.
+inline constexpr int kFoldChains = 4;
+
+// Combines term(chunk) over the floats from `begin` to `end`, lane by lane.
 template <typename Term, typename Combine>
-HWY_INLINE Vec fold(Index n, float identity, const Term& term, const Combine& combine) {
-  Vec chains[4];
-  unrolled<4>([&](int u) TURNPIKE_LAMBDA { chains[u] = hn::Set(kD, identity); });
-  for_each_chunk<float, 4>(n, [&](auto chunk, int u) TURNPIKE_LAMBDA {
+HWY_INLINE Vec fold(Index begin, Index end, float identity, const Term& term,
+                    const Combine& combine) {
+  Vec chains[kFoldChains];
+  unrolled<kFoldChains>([&](int u) TURNPIKE_LAMBDA { chains[u] = hn::Set(kD, identity); });
+  for_each_chunk<float, kFoldChains>(begin, end, [&](auto chunk, int u) TURNPIKE_LAMBDA {
     chains[u] = combine(chains[u], chunk.fill(term(chunk), identity));
   });
   return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));

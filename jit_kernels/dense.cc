@@ -8,7 +8,7 @@ void emit(Emitter& e, const DenseShape& shape) {
   using Args = DenseShape::Args;
   const Index lanes = shape.matrix.lanes;
   const Index last_count = shape.outputs - (shape.matrix.vectors - 1) * lanes;
-  emit_product(e, shape.matrix, last_count != lanes, [&](const TileRow& tile) {
+  emit_product(e, shape.matrix, {}, last_count != lanes, [&](const TileRow& tile) {
     const Gp y(e);
     e.imul(y, tile.column, kFloatBytes);
     e.add(y, e.arg(offsetof(Args, y)));

@@ -151,6 +151,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   void prefetch_to_l2(const Address& address) { prefetcht1(ptr[address]); }
 
   Vec zero();
+  void clear(const Vec& variable);
   // The value in a register that nobody else holds.
   Vec own(Vec value);
   Vec in_register(Vec value);
@@ -169,6 +170,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec select(Vec mask, Vec yes, Vec no);
   // Moves lanes down by `distance`, half of a power of two, for horizontal reductions.
   Vec upper_lanes(Vec value, int distance);
+  // Puts `count` floats, 4 or 8, into the lanes from `first` on, which is a multiple of that.
+  Vec insert_lanes(Vec value, const Address& address, int first, int count);
   // Both take the lanes of `low` followed by those of `high`, at the widest width: from lane
   // `first` on, or every other one from lane `first` on.
   Vec shift_lanes(const Vec& low, const Vec& high, int first);

@@ -22,6 +22,20 @@ Vec Emitter::upper_lanes(Vec value, int distance) {
   return result;
 }
 
+Vec Emitter::insert_lanes(Vec value, const Address& address, int first, int count) {
+  value = own(std::move(value));
+  const auto place = static_cast<std::uint8_t>(first / count);
+  const Xbyak::Zmm wide(value.index_);
+  const Xbyak::Ymm narrow(value.index_);
+  if (isa_ != Isa::avx512) {
+    vinsertf128(narrow, narrow, ptr[address], place);
+  } else {
+    count == 8 ? vinsertf32x8(wide, wide, ptr[address], place)
+               : vinsertf32x4(wide, wide, ptr[address], place);
+  }
+  return value;
+}
+
 Vec Emitter::shift_lanes(const Vec& low, const Vec& high, int first) {
   Vec result = isa_ == Isa::sse4 ? own(high) : allocate();
   const auto bytes = static_cast<std::uint8_t>(first % 4 * kFloatBytes);

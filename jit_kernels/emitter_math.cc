@@ -26,9 +26,13 @@ std::uint8_t predicate(Compare how) {
 
 Vec Emitter::zero() {
   Vec result = allocate();
-  const Xbyak::Xmm r = reg(result, 16);
-  isa_ == Isa::sse4 ? xorps(r, r) : vxorps(r, r, r);
+  clear(result);
   return result;
+}
+
+void Emitter::clear(const Vec& variable) {
+  const Xbyak::Xmm r = reg(variable, 16);
+  isa_ == Isa::sse4 ? xorps(r, r) : vxorps(r, r, r);
 }
 
 void Emitter::assign(const Vec& variable, const Vec& value) {

@@ -15,9 +15,26 @@ void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
 void emit(Emitter& e, const ColumnSumShape& shape);
 
+// How many chains the sequence kernel of such a layer splits each sum into.
+int sequence_chains(const Emitter& e, Stage stage, const CellOptions& cell, Index units);
+
 // `floats` further on.
 inline Address at(const Address& base, Index floats) {
   return base + displacement(floats * kFloatBytes);
+}
+
+// Emits `then` for a run-time count of at most `most`, and `otherwise` for a larger one.
+inline void if_at_most(Emitter& e, const Xbyak::Operand& count, std::uint32_t most,
+                       const std::function<void()>& then, const std::function<void()>& otherwise) {
+  Xbyak::Label larger;
+  Xbyak::Label done;
+  e.cmp(count, most);
+  e.ja(larger);
+  then();
+  e.jmp(done);
+  e.L(larger);
+  otherwise();
+  e.L(done);
 }
 
 // Emits body(offset, count) for each vector of `size` floats and for the tail, with the lanes set.

@@ -1,16 +1,17 @@
 #include "jit_kernels/matrix.h"
 
-#include "jit_kernels/recipes.h"
+#include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
 
 class ProductGenerator {
  public:
-  ProductGenerator(Emitter& e, const Matrix& matrix,
+  ProductGenerator(Emitter& e, const Matrix& matrix, const Summing& summing,
                    const std::function<void(const TileRow&)>& finish)
       : e_(e),
         matrix_(matrix),
+        summing_(summing),
         finish_(finish),
         panel_(e),
         left_(e),
@@ -58,6 +59,14 @@ class ProductGenerator {
   }
 
  private:
+  // Short chains end too often to keep their totals in memory. A lower tile has registers for them.
+  [[nodiscard]] int tallest_tile() const {
+    const int lower = tile_rows(e_.registers(), 2 * matrix_.panel_vectors);
+    const bool has_short_chains = summing_.chains > 1 && matrix_.depth <= 16 * summing_.chains;
+    return has_short_chains && lower >= 3 ? lower
+                                          : tile_rows(e_.registers(), matrix_.panel_vectors);
+  }
+
   // The first of the next `count` panels, in the order of this pass.
   void choose_panel(int count) {
     const Gp from_the_end(e_);
@@ -70,7 +79,7 @@ class ProductGenerator {
   }
 
   void all_rows(int vectors, bool is_last) {
-    const int most_rows = tile_rows(e_.registers(), matrix_.panel_vectors);
+    const int most_rows = tallest_tile();
     Xbyak::Label top;
     Xbyak::Label multiplied;
     e_.xor_(row_, row_);
@@ -119,7 +128,7 @@ class ProductGenerator {
   void aim_prefetch(const Gp& prefetch, const Gp& weights) {
     const Index tile_bytes = matrix_.depth * kCacheLine;
     const auto panel_bytes = static_cast<std::uint32_t>(displacement(matrix_.panel_bytes()));
-    const int most_rows = tile_rows(e_.registers(), matrix_.panel_vectors);
+    const int most_rows = tallest_tile();
     Xbyak::Label aimed;
     const Gp target(e_);
     e_.mov(prefetch, weights);
@@ -135,16 +144,36 @@ class ProductGenerator {
     e_.L(aimed);
   }
 
+  std::vector<Vec> start_sums(int rows, int vectors) {
+    const Index lanes = matrix_.lanes;
+    const Gp bias(e_);
+    const Gp row(e_);
+    const Gp stride(e_);
+    e_.imul(bias, panel_, static_cast<int>(matrix_.panel_vectors * lanes * kFloatBytes));
+    if (summing_.starts_from_row) {
+      e_.mov(row, e_.arg(summing_.rows_arg));
+      e_.add(row, bias);
+      e_.add_floats(row, row_, summing_.stride_arg);
+      e_.imul(stride, e_.arg(summing_.stride_arg), kFloatBytes);
+    }
+    e_.add(bias, e_.arg(offsetof(Product, bias)));
+    std::vector<Vec> sums;
+    for (int r = 0; r < rows; ++r) {
+      if (r > 0 && summing_.starts_from_row) e_.add(row, stride);
+      for (int v = 0; v < vectors; ++v) {
+        const bool from_row = summing_.starts_from_row && summing_.starts_from_row(v);
+        sums.push_back(e_.own(from_row || r == 0 ? e_.aligned(at(from_row ? row : bias, v * lanes))
+                                                 : sums[v]));
+      }
+    }
+    return sums;
+  }
+
   void tile(int rows, int panel_vectors, int panels) {
     const Index lanes = matrix_.lanes;
     const int vectors = panel_vectors * panels;
+    std::vector<Vec> sums = start_sums(rows, vectors);
     const Gp weights(e_);
-    std::vector<Vec> sums;
-    e_.imul(weights, panel_, static_cast<int>(matrix_.panel_vectors * lanes * kFloatBytes));
-    e_.add(weights, e_.arg(offsetof(Product, bias)));
-    for (int i = 0; i < rows * vectors; ++i) {
-      sums.push_back(e_.own(i < vectors ? e_.aligned(at(weights, i * lanes)) : sums[i % vectors]));
-    }
     e_.imul(weights, panel_, static_cast<int>(displacement(matrix_.panel_bytes())));
     e_.add(weights, e_.arg(offsetof(Product, weights)));
 
@@ -191,15 +220,105 @@ class ProductGenerator {
           e_.prefetch_to_l1(weights + displacement(ahead + line));
       }
     };
-    // About 16 products to a round make the loop's own instructions negligible. With 32, each
-    // load strides too far for Zen 5's prefetcher, and a single row takes half as long again.
-    e_.repeat(matrix_.depth, ceil_div(16, std::ssize(sums)), step, [&](Index k) {
+    const auto advance = [&](Index k) {
       e_.add_bytes(weights, k * panel_vectors * vector_bytes);
       e_.add_bytes(x, k * kFloatBytes);
       if (rows > 3) e_.add_bytes(x3, k * kFloatBytes);
       if (rows > 2) e_.add_bytes(prefetch, k * kCacheLine);
+    };
+    summing_.chains > 1 ? add_up_interleaved(sums, step, advance) : add_up(sums, step, advance);
+  }
+
+  // These two take the sums through the whole depth, and leave them in sums_. step and advance are
+  // as in Emitter::repeat.
+  void add_up_interleaved(std::vector<Vec>& sums, const std::function<void(Index)>& step,
+                          const std::function<void(Index)>& advance) {
+    const Totals totals(e_, sums_);
+    const Index chains = summing_.chains;
+    const Index rounds = matrix_.depth / chains;
+    const auto longer_chains = static_cast<std::uint32_t>(matrix_.depth % chains);
+    const auto for_each_sum = [&](const std::function<void(Index)>& body) {
+      for (Index i = 0; i < std::ssize(sums); ++i) body(i);
+    };
+    // A step needs up to 8 registers besides the sums.
+    std::vector<Vec> held(2 * std::ssize(sums) + 8 <= e_.registers() ? sums.size() : 0);
+    // Adding -0 changes nothing, not even the sign of a zero.
+    for (Vec& total : held) total = e_.own(e_.constant(-0.0f));
+    const Gp chain(e_);
+    Xbyak::Label next;
+    Xbyak::Label done;
+    e_.xor_(chain, chain);
+    e_.L(next);
+    const Index unmoved = e_.repeat(
+        rounds, ceil_div(8, std::ssize(sums)), [&](Index i) { step(i * chains); },
+        [&](Index n) { advance(n * chains); });
+    if (longer_chains > 0)
+      if_at_most(
+          e_, chain, longer_chains - 1, [&] { step(unmoved * chains); }, [] {});
+    if (held.empty()) {
+      if_at_most(
+          e_, chain, 0, [&] { for_each_sum([&](Index i) { totals.set(i, sums[i]); }); },
+          [&] {
+            for_each_sum([&](Index i) {
+              totals.set(i, sums[i] + e_.aligned(at(sums_, i * matrix_.lanes)));
+            });
+          });
+    }
+    for (Index i = 0; i < std::ssize(held); ++i)
+      e_.update(held[i], [&](Vec total) { return std::move(total) + sums[i]; });
+    e_.inc(chain);
+    e_.cmp(chain, static_cast<std::uint32_t>(chains));
+    e_.je(done);
+    for_each_sum([&](Index i) { e_.assign(sums[i], i == 0 ? e_.constant(-0.0f) : sums[0]); });
+    advance(1 - (rounds - unmoved) * chains);
+    e_.jmp(next);
+    e_.L(done);
+    for (Index i = 0; i < std::ssize(held); ++i) totals.set(i, held[i]);
+  }
+
+  void add_up(std::vector<Vec>& sums, const std::function<void(Index)>& step,
+              const std::function<void(Index)>& advance) {
+    // About 16 products to a round make the loop's own instructions negligible. With 32, each
+    // load strides too far for Zen 5's prefetcher, and a single row takes half as long again.
+    const Index unroll = ceil_div(16, std::ssize(sums));
+    const Totals totals(e_, sums_);
+    const Index chains = ceil_div(matrix_.depth, kProductChain);
+    if (chains <= 1) {
+      e_.repeat(matrix_.depth, unroll, step, advance);
+      for (Index i = 0; i < std::ssize(sums); ++i) totals.set(i, sums[i]);
+      return;
+    }
+
+    // The first chain is the short one, so that one loop serves all.
+    const Index first = matrix_.depth - (chains - 1) * kProductChain;
+    const Gp chains_left(e_);
+    const Gp rounds(e_);
+    Xbyak::Label chain_ends;
+    for (Index i = 0; i < std::ssize(sums); ++i) {
+      totals.set(i, std::move(sums[i]));
+      sums[i] = e_.zero();
+    }
+    for (Index k = 0; k < first % unroll; ++k) step(k);
+    advance(first % unroll);
+    e_.mov(chains_left, chains);
+    e_.mov(rounds, first / unroll);
+    if (first < unroll) e_.jmp(chain_ends);
+    e_.count_down(chains_left, [&] {
+      e_.count_down(rounds, [&] {
+        for (Index k = 0; k < unroll; ++k) step(k);
+        advance(unroll);
+      });
+      e_.L(chain_ends);
+      for (Index i = 0; i < std::ssize(sums); ++i) {
+        if (matrix_.depth > kLongestPlainProduct) {
+          totals.take(i, sums[i]);
+        } else {
+          totals.set(i, totals.get(i) + sums[i]);
+          e_.clear(sums[i]);
+        }
+      }
+      e_.mov(rounds, kProductChain / unroll);
     });
-    for (int i = 0; i < rows * vectors; ++i) e_.store(at(sums_, i * lanes), sums[i], lanes);
   }
 
   // The shorter side of the tile waits in registers while the longer one passes by. Without FMA,
@@ -231,6 +350,7 @@ class ProductGenerator {
 
   Emitter& e_;
   const Matrix& matrix_;
+  const Summing& summing_;
   const std::function<void(const TileRow&)>& finish_;
   Gp panel_;
   Gp left_;  // panels still to do
@@ -240,9 +360,9 @@ class ProductGenerator {
 
 }  // namespace
 
-void emit_product(Emitter& e, const Matrix& matrix, bool ragged,
+void emit_product(Emitter& e, const Matrix& matrix, const Summing& summing, bool ragged,
                   const std::function<void(const TileRow&)>& finish) {
-  ProductGenerator(e, matrix, finish).emit_all(ragged);
+  ProductGenerator(e, matrix, summing, finish).emit_all(ragged);
 }
 
 }  // namespace turnpike::detail::jit_kernels

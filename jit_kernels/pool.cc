@@ -1,9 +1,9 @@
 // One row of pooling targets with the channels innermost. Targets are unrolled in groups along the
 // width, with their border taps and divisors settled here; the source rows are a run-time loop.
+#include <bit>
 #include <limits>
 
-#include "jit_kernels/generators.h"
-#include "jit_kernels/recipes.h"
+#include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
@@ -25,7 +25,12 @@ class PoolGenerator {
         source_(e),
         source_at_(e),
         target_at_(e),
-        uses_codes_(shape.op.writes_codes() || reducer_ == Reducer::route) {}
+        uses_codes_(shape.op.writes_codes() || reducer_ == Reducer::route),
+        averaging_(shape.source_rows, w_.most_taps()) {
+    if ((reducer_ == Reducer::sum || reducer_ == Reducer::spread) &&
+        shape.source_rows > kLongestPoolChain / taps_per_row())
+      totals_.emplace(e, Totals::reserve(e, e.registers()));
+  }
 
   void emit_all() {
     e_.mov(source_, e_.arg(offsetof(Args, source)));
@@ -34,6 +39,13 @@ class PoolGenerator {
     if (reducer_ == Reducer::route || reducer_ == Reducer::merge_argmax)
       e_.mov(source_codes_.emplace(e_), e_.arg(offsetof(Args, source_codes)));
     if (uses_codes_) code_ = e_.broadcast(e_.arg_address(offsetof(Args, code)));
+    if (reducer_ == Reducer::sum) {
+      Vec divisor = e_.broadcast(e_.arg_address(offsetof(Args, divisor)));
+      row_factor_ = e_.reserve(kFloatBytes);
+      e_.fit_lanes(1);
+      e_.store(row_factor_, averaging_.divides ? divisor : divide(e_.constant(1), divisor), 1);
+      e_.fit_lanes(e_.max_lanes());
+    }
 
     // The interior is a loop over rounds of whole periods; what is left joins the far border.
     Index round = w_.period();
@@ -80,6 +92,9 @@ class PoolGenerator {
   [[nodiscard]] bool shares_columns() const {
     return !uses_codes_ && w_.extent() > w_.stride && w_.kernel + 1 <= e_.registers() - 4;
   }
+
+  // How many values of each source row go into one register.
+  [[nodiscard]] Index taps_per_row() const { return shares_columns() ? 1 : w_.most_taps(); }
 
   [[nodiscard]] bool fits(Span targets) const {
     if (shares_columns())
@@ -132,7 +147,8 @@ class PoolGenerator {
 
   // The loop over one outer axis. It moves `row`, `code` and `weight` on from where they start.
   void tap_loop(std::size_t axis, const Gp& row, const Vec& code,
-                const std::function<void(const Vec& weight)>& body) {
+                const std::function<void(const Vec& weight)>& body,
+                const std::function<void()>& end_chains = {}) {
     const Gp count(e_);
     std::optional<Gp> weights;
     e_.mov(count, e_.arg(axis + offsetof(TapLoop, count)));
@@ -140,6 +156,11 @@ class PoolGenerator {
       e_.mov(weights.emplace(e_), e_.arg(axis + offsetof(TapLoop, weights)));
     e_.count_down(count, [&] {
       body(weights ? e_.broadcast(*weights) : Vec());
+      if (end_chains) {
+        const auto rows =
+            static_cast<std::size_t>(std::max<Index>(1, kLongestPoolChain / taps_per_row()));
+        now_and_then(e_, count, static_cast<Index>(std::bit_floor(rows)), end_chains);
+      }
       e_.add(row, e_.arg(axis + offsetof(TapLoop, stride)));
       if (uses_codes_)
         e_.assign(code,
@@ -149,15 +170,20 @@ class PoolGenerator {
     });
   }
 
-  // Calls body(row, code, weight) inside the loops over depth and height.
-  void for_each_source_row(const std::function<void(const Gp&, const Vec&, const Vec&)>& body) {
+  // Calls body(row, code, weight) inside the loops over depth and height. end_chains, if there is
+  // one, runs before a sum gets too long, and after the last row.
+  void for_each_source_row(const std::function<void()>& end_chains,
+                           const std::function<void(const Gp&, const Vec&, const Vec&)>& body) {
     const auto over_height = [&](const Gp& start, const Vec& start_code, const Vec& layer_weight) {
       const Gp row(e_);
       const Vec code = uses_codes_ ? e_.own(start_code) : Vec();
       e_.mov(row, start);
-      tap_loop(kHeight, row, code, [&](const Vec& weight) {
-        body(row, code, layer_weight.empty() ? weight : weight * layer_weight);
-      });
+      tap_loop(
+          kHeight, row, code,
+          [&](const Vec& weight) {
+            body(row, code, layer_weight.empty() ? weight : weight * layer_weight);
+          },
+          end_chains);
     };
     if (!shape_.has_depth) return over_height(source_at_, code_, {});
     const Gp layer(e_);
@@ -186,7 +212,19 @@ class PoolGenerator {
       }
     }
 
-    for_each_source_row([&](const Gp& row, const Vec& row_code, const Vec& weight) {
+    // The keys of `values` need not be adjacent, so each gets a place among the totals.
+    std::map<Index, Index> places;
+    std::map<Index, Index> chain_lengths;
+    std::function<void()> end_chains;
+    if (totals_) {
+      for (const auto& [key, value] : values)
+        totals_->set(places.emplace(key, std::ssize(places)).first->second, value);
+      end_chains = [&] {
+        for (auto& [key, value] : values) totals_->take(places[key], value);
+      };
+    }
+
+    for_each_source_row(end_chains, [&](const Gp& row, const Vec& row_code, const Vec& weight) {
       for (const auto& [position, taps] : columns) {
         const Index offset =
             (position - periods_moved_ * w_.advance()) * shape_.source_pitch + channel;
@@ -204,23 +242,27 @@ class PoolGenerator {
                 ? e_.load_ints(*source_codes_ + row * bytes + displacement(offset * bytes), bytes,
                                count)
                 : Vec();
-        for (const Tap& tap : taps)
+        for (const Tap& tap : taps) {
           take(position, x, x_code,
                uses_codes_ ? add_int(row_code, code_constant(tap.code)) : Vec(), values[tap.target],
                codes[tap.target]);
+          if (totals_ && ++chain_lengths[tap.target] % kLongestPoolChain == 0)
+            totals_->take(places[tap.target], values[tap.target]);
+        }
       }
     });
+    for (const auto& [key, place] : places) values[key] = totals_->get(place);
 
     const Gp target(e_);
     e_.mov(target, e_.arg(offsetof(Args, target)));
-    const Vec row_weight =
-        reducer_ == Reducer::sum ? e_.broadcast(e_.arg_address(offsetof(Args, weight))) : Vec();
+    const Vec rows = reducer_ == Reducer::sum ? e_.broadcast(row_factor_) : Vec();
     const auto offset_of = [&](Index t) {
       return (t - periods_moved_ * w_.period()) * shape_.target_pitch + channel;
     };
     for (Index t = targets.begin; t < targets.end; ++t) {
       Vec value = shares_columns() ? from_columns(values, w_.taps(t)) : std::move(values[t]);
-      if (!row_weight.empty()) value = std::move(value) * (row_weight * e_.constant(w_.weight(t)));
+      if (!rows.empty())
+        value = averaging_(std::move(value), rows, e_.constant(averaging_.factor(w_.divisor(t))));
       e_.store(at(target + target_at_ * kFloatBytes, offset_of(t)), std::move(value), count);
     }
     if (!shape_.op.writes_codes()) return;
@@ -265,6 +307,9 @@ class PoolGenerator {
   Gp target_at_;
   std::optional<Gp> source_codes_;
   bool uses_codes_;
+  Averaging averaging_;
+  Address row_factor_;            // an average's, for depth and height together
+  std::optional<Totals> totals_;  // if the sums are long
   Vec code_;
   Index periods_moved_ = 0;  // by the interior's loop
 };

@@ -2,8 +2,7 @@
 // strip of it, is held in registers. It is reduced across the source rows first. The taps along the
 // width are then shifts between registers, where Highway has to go through memory with unaligned
 // loads.
-#include "jit_kernels/generators.h"
-#include "jit_kernels/recipes.h"
+#include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
@@ -44,7 +43,12 @@ class PlanesGenerator {
         first_line_(e),
         taps_(e),
         identity_(e.own(e.constant(is_max_ ? -kInfinity : 0))),
-        per_row_(e.zero()) {}
+        per_row_(e.zero()),
+        averaging_(height_.most_taps(), w_.most_taps()) {
+    // The code of a row finds its return address on the stack, below the frame.
+    if (shape.op.reducer == Reducer::sum && height_.most_taps() > kLongestPoolChain)
+      totals_.emplace(e, Totals::reserve(e, e.registers()) + sizeof(void*));
+  }
 
   void emit_all() {
     Xbyak::Label start;
@@ -85,7 +89,8 @@ class PlanesGenerator {
     e_.mov(taps_left_, taps.count);
     if (w_.backward)
       e_.assign(per_row_, e_.constant_int(static_cast<std::int32_t>(height_.code(taps))));
-    if (!w_.backward && !is_max_) e_.assign(per_row_, e_.constant(height_.weight(y)));
+    if (!w_.backward && !is_max_)
+      e_.assign(per_row_, e_.constant(averaging_.factor(height_.divisor(y))));
     e_.call(row_code_);
   }
 
@@ -119,11 +124,17 @@ class PlanesGenerator {
     for (Index v = 0; v < std::ssize(row); ++v) row[v] = load(inputs, v);
     e_.dec(taps_left_);
     e_.jz(done);
+    for (Index v = 0; totals_ && v < std::ssize(row); ++v) totals_->set(v, identity_);
     e_.count_down(taps_left_, [&] {
       next_line();
       for (Index v = 0; v < std::ssize(row); ++v)
         e_.update(row[v], [&](Vec sofar) { return combine(std::move(sofar), load(inputs, v)); });
+      if (!totals_) return;
+      now_and_then(e_, taps_left_, kLongestPoolChain, [&] {
+        for (Index v = 0; v < std::ssize(row); ++v) totals_->take(v, row[v]);
+      });
     });
+    for (Index v = 0; totals_ && v < std::ssize(row); ++v) e_.assign(row[v], totals_->get(v));
     e_.L(done);
     if (const Index tail = inputs.size() % lanes_; is_max_ && tail != 0) {
       const Vec beyond =
@@ -182,6 +193,23 @@ class PlanesGenerator {
     }
   }
 
+  // A vector of outputs from x on. The registers limit a window to a few chains of taps.
+  Vec along_row(const std::array<Row, 2>& phases, Index x, const Strip& strip) {
+    const auto join = [&](Vec& sofar, Vec value) {
+      sofar = sofar.empty() ? std::move(value) : combine(std::move(sofar), std::move(value));
+    };
+    Vec total;
+    Vec chain;
+    for (Index tap = 0; tap < w_.kernel; ++tap) {
+      const Index offset = tap * w_.dilation - strip.pad_before;
+      const Index phase = offset & (w_.stride - 1);
+      join(chain, slice(phases[phase], x + (offset - phase) / w_.stride));
+      if (tap + 1 == w_.kernel || (!is_max_ && (tap + 1) % kLongestPoolChain == 0))
+        join(total, std::exchange(chain, {}));
+    }
+    return total;
+  }
+
   void emit_strip(const Strip& strip) {
     const bool doubles = is_max_ && w_.stride == 1;
     const std::array<Row, 2> phases =
@@ -189,17 +217,12 @@ class PlanesGenerator {
                 : phases_of(across_rows(strip.inputs));
     for (Index x = 0; x < strip.outputs.size(); x += lanes_) {
       const Index output = strip.outputs.begin + x;
-      Vec total = doubles ? slice(phases[0], x) : Vec();
-      for (Index tap = 0; !doubles && tap < w_.kernel; ++tap) {
-        const Index offset = tap * w_.dilation - strip.pad_before;
-        const Index phase = offset & (w_.stride - 1);
-        Vec value = slice(phases[phase], x + (offset - phase) / w_.stride);
-        total = tap == 0 ? std::move(value) : combine(std::move(total), std::move(value));
+      Vec total = doubles ? slice(phases[0], x) : along_row(phases, x, strip);
+      if (!is_max_) {
+        total = averaging_(std::move(total), per_row_, e_.constant_by_lane([&](int lane) {
+          return averaging_.factor(w_.divisor(std::min(output + lane, w_.out - 1)));
+        }));
       }
-      if (!is_max_)
-        total = std::move(total) * (per_row_ * e_.constant_by_lane([&](int lane) {
-                  return w_.weight(std::min(output + lane, w_.out - 1));
-                }));
       e_.store(at(target_, output), std::move(total), std::min(lanes_, w_.out - output));
     }
   }
@@ -267,7 +290,9 @@ class PlanesGenerator {
   Gp first_line_;  // what those two start from, for each strip
   Gp taps_;
   Vec identity_;
-  Vec per_row_;  // an average's weight, or going back the code of the source row
+  Vec per_row_;  // an average's factor, or going back the code of the source row
+  Averaging averaging_;
+  std::optional<Totals> totals_;  // if the sums across rows are long
 };
 
 }  // namespace

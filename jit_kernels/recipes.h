@@ -57,6 +57,9 @@ inline Vec mul_sub(Vec a, Vec b, Vec c) {
   Emitter& e = a.emitter();
   return e.mul_add(std::move(a), std::move(b), std::move(c), Op::sub);
 }
+inline Vec times_one_plus(const Vec& s, const Vec& x) {
+  return s.emitter().has_fma() ? mul_add(s, x, s) : (x + constant(x, 1)) * s;
+}
 inline Vec maximum(Vec a, Vec b) {
   Emitter& e = a.emitter();
   return e.maximum(std::move(a), std::move(b));
@@ -80,6 +83,7 @@ inline Vec but_not(Vec a, Vec b) { return binary(Op::and_not, b, a); }
 
 #include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
+#include "contract/sums-inl.h"
 
 inline Vec split_power_of_two(Vec& x, float factor, float highest) {
   Emitter& e = x.emitter();

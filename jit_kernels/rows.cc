@@ -1,8 +1,21 @@
 // The sum and the maximum of a row, and sums across rows.
-#include "jit_kernels/generators.h"
-#include "jit_kernels/recipes.h"
+#include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
+namespace {
+
+// Combines all lanes, and stores the result.
+void store_reduced(Emitter& e, const Address& out, Vec total,
+                   const std::function<Vec(Vec, Vec)>& combine) {
+  for (int half = e.lanes() / 2; half >= 1; half /= 2) {
+    Vec upper = e.upper_lanes(total, half);
+    e.fit_lanes(half);
+    total = combine(std::move(total), std::move(upper));
+  }
+  e.store(out, std::move(total), 1);
+}
+
+}  // namespace
 
 void emit(Emitter& e, const RowShape& shape) {
   using Args = RowShape::Args;
@@ -33,13 +46,26 @@ void emit(Emitter& e, const RowShape& shape) {
     const auto take = [&](Vec& chain, const Vec& value) {
       e.update(chain, [&](Vec v) { return combine(std::move(v), value); });
     };
-    const Index unmoved = count + e.repeat(
-                                      vectors - count, std::ssize(chains),
-                                      [&](Index i) {
-                                        take(chains[i % std::ssize(chains)],
-                                             e.load(at(x, (count + i) * lanes), lanes));
-                                      },
-                                      [&](Index n) { e.add_bytes(x, n * lanes * kFloatBytes); });
+    const auto take_vectors = [&](Index n) {
+      return e.repeat(
+          n, count,
+          [&](Index i) { take(chains[i % count], e.load(at(x, (count + i) * lanes), lanes)); },
+          [&](Index moved) { e.add_bytes(x, moved * lanes * kFloatBytes); });
+    };
+    const Index block = std::ssize(chains) * kLongestChain;
+    const Index blocks = is_sum ? (vectors - count) / block : 0;
+    const Totals totals(e, Totals::reserve(e, blocks > 0 ? count : 0));
+    if (blocks > 0) {
+      const Gp left(e);
+      for (Index i = 0; i < count; ++i) totals.set(i, e.zero());
+      e.mov(left, blocks);
+      e.count_down(left, [&] {
+        take_vectors(block);
+        for (Index i = 0; i < count; ++i) totals.take(i, chains[i]);
+      });
+    }
+    const Index unmoved = count + (count > 0 ? take_vectors(vectors - count - blocks * block) : 0);
+    for (Index i = 0; blocks > 0 && i < count; ++i) take(chains[i], totals.get(i));
 
     if (tail != 0 && is_sum) take(chains.back(), e.load(at(x, unmoved * lanes), tail));
     if (tail != 0 && !is_sum && vectors > 0)
@@ -50,13 +76,7 @@ void emit(Emitter& e, const RowShape& shape) {
       Vec merged = combine(std::move(chains[i]), std::move(chains[i + 1]));
       chains.push_back(std::move(merged));
     }
-    Vec total = std::move(chains.back());
-    for (int half = e.lanes() / 2; half >= 1; half /= 2) {
-      Vec upper = e.upper_lanes(total, half);
-      e.fit_lanes(half);
-      total = combine(std::move(total), std::move(upper));
-    }
-    e.store(out, std::move(total), 1);
+    store_reduced(e, out, std::move(chains.back()), combine);
     e.add_bytes(x, (unmoved * lanes + tail) * kFloatBytes);
     e.add_bytes(out, kFloatBytes);
   });
@@ -71,7 +91,12 @@ void emit(Emitter& e, const ColumnSumShape& shape) {
   const Gp out(e);
   e.mov(x, e.arg(offsetof(Args, x)));
   e.mov(out, e.arg(offsetof(Args, out)));
-  const Vec factor = e.broadcast(e.arg_address(offsetof(Args, factor)));
+  // Groups of equal size, as few as the registers allow.
+  const Index vectors = ceil_div(shape.width, lanes);
+  const Index group = ceil_div(vectors, ceil_div(vectors, e.registers() - 5)) * lanes;
+  const Totals totals(e, Totals::reserve(e, group / lanes));
+
+  Vec checksum = e.zero();
 
   // The sums of some columns stay in registers while the rows pass by.
   const auto sum_columns = [&](Index first, Index columns) {
@@ -81,9 +106,8 @@ void emit(Emitter& e, const ColumnSumShape& shape) {
     const Gp rows(e);
     const Gp row(e);
     const Gp index(e);
-    e.mov(rows, e.arg(offsetof(Args, rows)));
     shape.index_stride != 0 ? e.mov(index, e.arg(offsetof(Args, indices))) : e.mov(row, x);
-    e.count_down(rows, [&] {
+    const auto add_row = [&] {
       if (shape.index_stride != 0) {
         e.imul(row, e.qword[index], static_cast<int>(displacement(row_bytes)));
         e.add(row, x);
@@ -94,14 +118,45 @@ void emit(Emitter& e, const ColumnSumShape& shape) {
       }
       shape.index_stride != 0 ? e.add_bytes(index, shape.index_stride * 8)
                               : e.add_bytes(row, row_bytes);
-    });
-    for (Index v = 0; v < std::ssize(sums); ++v)
-      e.store(at(out, first + v * lanes), std::move(sums[v]) * factor, count_of(v));
+    };
+    const auto add_many_rows = [&] {
+      for (Index v = 0; v < std::ssize(sums); ++v) totals.set(v, sums[v]);
+      const Gp chain(e);
+      Xbyak::Label next;
+      // The first chain is the short one.
+      e.L(next);
+      e.lea(chain, e.ptr[rows - 1]);
+      e.and_(chain, kLongestChain - 1);
+      e.inc(chain);
+      e.sub(rows, chain);
+      e.count_down(chain, add_row);
+      for (Index v = 0; v < std::ssize(sums); ++v) totals.take(v, sums[v]);
+      e.test(rows, rows);
+      e.jnz(next);
+      for (Index v = 0; v < std::ssize(sums); ++v) e.assign(sums[v], totals.get(v));
+    };
+    e.mov(rows, e.arg(offsetof(Args, rows)));
+    if_at_most(
+        e, rows, kLongestChain, [&] { e.count_down(rows, add_row); }, add_many_rows);
+
+    for (const Vec& sum : sums)
+      e.update(checksum, [&](Vec total) { return std::move(total) + sum; });
+    const auto store = [&](const std::function<Vec(const Vec&)>& finish) {
+      for (Index v = 0; v < std::ssize(sums); ++v)
+        e.store(at(out, first + v * lanes), finish(sums[v]), count_of(v));
+    };
+    if (!shape.scales) return store([](const Vec& sum) { return sum; });
+    {
+      const Vec least = e.broadcast(e.arg_address(offsetof(Args, least)));
+      for (Vec& sum : sums) sum = zero_below(least, std::move(sum));
+    }
+    const Vec factor = e.broadcast(e.arg_address(offsetof(Args, factor)));
+    if_at_most(
+        e, e.arg(offsetof(Args, divides)), 0,
+        [&] { store([&](const Vec& sum) { return sum * factor; }); },
+        [&] { store([&](const Vec& sum) { return divide(sum, factor); }); });
   };
 
-  // Groups of equal size, as few as the registers allow.
-  const Index vectors = ceil_div(shape.width, lanes);
-  const Index group = ceil_div(vectors, ceil_div(vectors, e.registers() - 4)) * lanes;
   const Index unmoved = e.repeat(
       shape.width / group, 1, [&](Index i) { sum_columns(i * group, group); },
       [&](Index n) {
@@ -109,6 +164,8 @@ void emit(Emitter& e, const ColumnSumShape& shape) {
         e.add_bytes(out, n * group * kFloatBytes);
       });
   if (shape.width % group != 0) sum_columns(unmoved * group, shape.width % group);
+  e.mov(out, e.arg(offsetof(Args, checksum)));
+  store_reduced(e, out, std::move(checksum), std::plus());
 }
 
 }  // namespace turnpike::detail::jit_kernels

@@ -2,8 +2,6 @@
 //
 // A block's gates are a chain of about 100 cycles of latency with little work in it. The products
 // of the next block need only the old h, so they run in the shadow of that chain.
-#include <bit>
-
 #include "jit_kernels/generators.h"
 #include "jit_kernels/recipes.h"
 
@@ -13,6 +11,39 @@ namespace {
 using Args = SequenceShape::Args;
 
 constexpr Index kLastRows = 16;
+
+// Whether the gates get by with few registers.
+bool is_lean(const Emitter& e, const CellOptions& cell) {
+  return e.has_fma() && cell == kPlainCell;
+}
+
+// How a step is laid out.
+struct Schedule {
+  enum {
+    all_sums,   // the sums of all blocks are in registers at once
+    by_block,   // one block after another
+    on_demand,  // a single block, with all of h in registers
+  } order;
+  int chains;  // of each sum
+};
+
+Schedule schedule_for(const Emitter& e, Stage stage, const CellOptions& cell, Index units) {
+  const int gates = gate_count(stage);
+  const bool lean = is_lean(e, cell);
+  // Holding all of h takes a register for each unit, beside 16 for the plain cell.
+  if (units >= 4 && units + 16 <= e.registers() && gates > 1 && lean)
+    return {Schedule::on_demand, 4};
+  // With the gates, this many make up to 8 chains, which hide the latency of two FMA units.
+  const int most_chains = gates == 1 ? 4 : 2;
+  // What is left beside c and the values of one block's gates.
+  const Index blocks = ceil_div(units, e.max_lanes());
+  const bool holds_c = stage == Stage::lstm && e.registers() > 16;
+  const Index spare = !lean ? 10 : e.registers() > 16 ? 5 : 4;
+  const Index room = e.registers() - (holds_c ? blocks : 0) - spare;
+  const auto chains = static_cast<int>(std::min<Index>(most_chains, room / (blocks * gates)));
+  if (blocks > 1 && chains > 0) return {Schedule::all_sums, chains};
+  return {Schedule::by_block, most_chains};
+}
 
 // Emits the sums of one block of units, a row of weights at a time.
 class BlockSums {
@@ -37,8 +68,10 @@ class BlockSums {
         chains_(static_cast<std::size_t>(split) * gates_) {
     e_.fit_lanes(Index{lanes_} * fold_);
     for (int g = 0; g < gates_; g += fold_) {
-      if (shape.inputs != 0) chains_[g] = e_.own(weight(SequenceShape::kInputBiasRow, g));
-      if (shape.inputs == 0 && fold_ == 1) chains_[g] = e_.own(given_sum(g));
+      chains_[g] = e_.own(shape.inputs != 0 ? weight(SequenceShape::kInputBiasRow, g)
+                                            : e_.aligned(given_sum(g)));
+      for (int i = 1; shape.inputs == 0 && i < fold_; ++i)
+        chains_[g] = e_.insert_lanes(std::move(chains_[g]), given_sum(g + i), i * lanes_, lanes_);
     }
   }
 
@@ -74,19 +107,15 @@ class BlockSums {
   void finish() {
     while (rows_left() > 0) emit_row();
     e_.fit_lanes(Index{lanes_} * fold_);
-    for (int half = split_ / 2 * gates_; half >= gates_; half /= 2) {
-      for (int i = 0; i < half; ++i) {
-        if (!chains_[half + i].empty())
-          chains_[i] = std::move(chains_[i]) + std::move(chains_[half + i]);
-      }
+    for (int i = gates_; i < split_ * gates_; ++i) {
+      if (!chains_[i].empty())
+        chains_[i % gates_] = std::move(chains_[i % gates_]) + std::move(chains_[i]);
     }
     for (int half = fold_ / 2; half >= 1; half /= 2) {
       for (int g = 0; g < gates_; g += 2 * half)
         chains_[g + half] = e_.upper_lanes(chains_[g], half * lanes_);
     }
     e_.fit_lanes(lanes_);
-    for (int g = 0; shape_.inputs == 0 && fold_ > 1 && g < gates_; ++g)
-      chains_[g] = std::move(chains_[g]) + given_sum(g);
   }
 
   // Moves the finished sums to memory, which leaves their registers to other blocks.
@@ -101,19 +130,19 @@ class BlockSums {
   // A recipe reads each of these once, which frees its register.
   Vec take_sum(int gate) {
     if (held_h_.empty()) return std::move(chains_[gate]);
-    std::array<Vec, 4> chains = {std::move(chains_[gate])};
-    for (std::size_t k = 0; k < held_h_.size(); ++k) {
-      add_product(chains[k % 4], held_h_[k],
-                  SequenceShape::kInputRow + shape_.inputs + static_cast<Index>(k), gate);
-    }
-    return (std::move(chains[0]) + std::move(chains[1])) +
-           (std::move(chains[2]) + std::move(chains[3]));
+    std::vector<Vec> chains(split_);
+    chains[0] = std::move(chains_[gate]);
+    for (Index k = 0; k < shape_.units; ++k)
+      add_product(chains[k % split_], held_h_[k], SequenceShape::kInputRow + shape_.inputs + k,
+                  gate);
+    for (int i = 1; i < split_; ++i) chains[0] = std::move(chains[0]) + std::move(chains[i]);
+    return std::move(chains[0]);
   }
   Vec take_candidate_input() { return std::move(candidate_input_); }
 
  private:
-  Vec given_sum(Index gate) {
-    return e_.aligned(at(pointers_.x, first_unit_ * gates_ + gate * shape_.lanes));
+  [[nodiscard]] Address given_sum(Index gate) const {
+    return at(pointers_.x, first_unit_ * gates_ + gate * shape_.lanes);
   }
 
   void add_product(Vec& chain, const Vec& value, Index row, int gate) {
@@ -179,6 +208,7 @@ class SequenceGenerator {
   SequenceGenerator(Emitter& e, const SequenceShape& shape)
       : e_(e),
         shape_(shape),
+        schedule_(schedule_for(e, shape.stage, shape.cell, shape.units)),
         weights_(e),
         x_(e),
         y_(e),
@@ -240,30 +270,15 @@ class SequenceGenerator {
     }
   }
 
-  void step() {
-    const int gates = gate_count(shape_.stage);
-    // 8 chains hide the latency of two FMA units.
-    const int full_split = gates == 1 ? 8 : 2;
-    // What is left beside c and the values of one block's gates.
-    const Index blocks = std::ssize(c_registers_);
-    const bool holds_c = shape_.stage == Stage::lstm && e_.registers() > 16;
-    const Index spare = !is_lean() ? 10 : e_.registers() > 16 ? 5 : 4;
-    const Index room = e_.registers() - (holds_c ? blocks : 0) - spare;
-    const Index split = std::min<Index>(full_split, room / (blocks * gates));
-    if (blocks > 1 && split > 0) {
-      step_with_all_sums(static_cast<int>(std::bit_floor(static_cast<std::size_t>(split))));
-    } else {
-      step_by_block(full_split);
-    }
-  }
+  void step() { schedule_.order == Schedule::all_sums ? step_with_all_sums() : step_by_block(); }
 
   // One broadcast serves all blocks. Only the last rows are done block by block, so that the next
   // block's share fills the wait for a block's gates; but 16 registers leave a block too few chains
   // to run alone.
-  void step_with_all_sums(int split) {
+  void step_with_all_sums() {
     std::vector<std::unique_ptr<BlockSums>> all;
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes)
-      all.push_back(start_block(unit, split));
+      all.push_back(start_block(unit));
     const Index last_rows = e_.registers() > 16 ? std::min(kLastRows, shape_.units) : 0;
     while (all[0]->rows_left() > last_rows) {
       const Vec factor = all[0]->next_factor();
@@ -282,35 +297,27 @@ class SequenceGenerator {
     }
   }
 
-  void step_by_block(int full_split) {
-    auto current = start_block(0, full_split);
+  void step_by_block() {
+    auto current = start_block(0);
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
-      // Holding all of h takes a register for each unit, beside 16 for the plain cell.
-      const bool holds_h = shape_.units >= 4 && shape_.units + 16 <= e_.registers() &&
-                           gate_count(shape_.stage) > 1 && is_lean();
-      holds_h ? current->finish_on_demand() : current->finish();
+      schedule_.order == Schedule::on_demand ? current->finish_on_demand() : current->finish();
       const bool is_last = unit + shape_.lanes >= shape_.units;
       std::unique_ptr<BlockSums> next;
-      if (!is_last && (e_.registers() > 16 || is_lean())) {
-        // Woven in between wide gates, half the chains are enough. With 16 registers it takes all.
-        const bool parks = e_.registers() <= 16;
-        if (parks) current->park();
-        next = start_block(unit + shape_.lanes, parks ? full_split : full_split / 2);
+      if (!is_last && (e_.registers() > 16 || is_lean(e_, shape_.cell))) {
+        if (e_.registers() <= 16) current->park();
+        next = start_block(unit + shape_.lanes);
         weave(*next);
       }
       emit_gates(*current, unit);
       e_.interleave(nullptr);
       current = std::move(next);
-      if (!is_last && !current) current = start_block(unit + shape_.lanes, full_split);
+      if (!is_last && !current) current = start_block(unit + shape_.lanes);
     }
   }
 
-  // Whether the gates get by with few registers.
-  [[nodiscard]] bool is_lean() const { return e_.has_fma() && shape_.cell == kPlainCell; }
-
-  std::unique_ptr<BlockSums> start_block(Index unit, int split) {
+  std::unique_ptr<BlockSums> start_block(Index unit) {
     return std::make_unique<BlockSums>(e_, shape_, BlockSums::Pointers{weights_, x_, h_, parking_},
-                                       unit, split);
+                                       unit, schedule_.chains);
   }
 
   void emit_gates(BlockSums& sums, Index unit) {
@@ -333,6 +340,7 @@ class SequenceGenerator {
 
   Emitter& e_;
   const SequenceShape& shape_;
+  Schedule schedule_;
   Gp weights_;
   Gp x_;
   Gp y_;
@@ -344,6 +352,10 @@ class SequenceGenerator {
 };
 
 }  // namespace
+
+int sequence_chains(const Emitter& e, Stage stage, const CellOptions& cell, Index units) {
+  return schedule_for(e, stage, cell, units).chains;
+}
 
 void emit(Emitter& e, const SequenceShape& shape) { SequenceGenerator(e, shape).emit_all(); }
 

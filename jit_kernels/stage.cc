@@ -22,7 +22,7 @@ struct StageIo {
   Vec whole(const Address& base, Index offset) { return e.load(at(base, offset), e.lanes()); }
   Vec product(Index gate) { return whole(products, gate * e.lanes()); }
   Vec input(Index gate) { return e.aligned(at(sums, gate * e.lanes())); }
-  Vec sum(Index gate) { return product(gate) + input(gate); }
+  Vec sum(Index gate) { return product(gate); }
   Vec peephole(Index j) { return e.aligned(at(peepholes, j * slot_size)); }
   Vec load(Slot slot) { return whole(previous, static_cast<int>(slot) * slot_size); }
   void store(Slot slot, Vec v) {
@@ -37,14 +37,20 @@ void emit(Emitter& e, const StageShape& shape) {
   const Index lanes = shape.matrix.lanes;
   const int gates = gate_count(shape.stage);
   const Index last_count = shape.units - (ceil_div(shape.units, lanes) - 1) * lanes;
-  emit_product(e, shape.matrix, last_count != lanes, [&](const TileRow& tile) {
+  const Summing summing = {
+      [&](int vector) { return starts_from_input_sum(shape.stage, vector % gates); },
+      offsetof(Args, sums), offsetof(Args, sums_stride),
+      shape.mirrors_sequence ? sequence_chains(e, shape.stage, shape.cell, shape.units) : 1};
+  emit_product(e, shape.matrix, summing, last_count != lanes, [&](const TileRow& tile) {
     const Gp sums(e);
     const Gp y(e);
     const Gp previous(e);
     const Gp next(e);
-    e.imul(sums, tile.column, kFloatBytes);
-    e.add(sums, e.arg(offsetof(Args, sums)));
-    e.add_floats(sums, tile.row, offsetof(Args, sums_stride));
+    if (shape.stage == Stage::gru) {
+      e.imul(sums, tile.column, kFloatBytes);
+      e.add(sums, e.arg(offsetof(Args, sums)));
+      e.add_floats(sums, tile.row, offsetof(Args, sums_stride));
+    }
 
     // From here on `unit` is the byte offset of the tile's first unit.
     const Gp& unit = tile.column;

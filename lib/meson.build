@@ -18,6 +18,7 @@ lib_sources = c_api_sources + files(
   'ops/packing.cc',
   'ops/pool_create.cc',
   'ops/pool_geometry.cc',
+  'ops/pool_repair.cc',
   'ops/pool_run.cc',
   'ops/recurrent_create.cc',
   'ops/recurrent_run.cc',

@@ -3,7 +3,7 @@
 //
 // An Io gives the recipe its operands:
 //   sum(gate)                    input part + recurrent part
-//   input(gate), product(gate)   the two parts on their own
+//   input(gate), product(gate)   the two parts on their own, unless starts_from_input_sum()
 //   peephole(j)                  j = 0, 1, 2 for i, f, o
 //   load(slot), store(slot, v)   state before and after the step
 

@@ -34,6 +34,11 @@ constexpr int gate_count(Stage stage) {
   }
 }
 
+// A GRU multiplies its candidate's product by r before the input sum joins it.
+constexpr bool starts_from_input_sum(Stage stage, int gate) {
+  return stage != Stage::projection && (stage != Stage::gru || gate != 2);
+}
+
 // What a cell reads and writes for each hidden unit. The first three are the parts of a state row.
 enum class Slot { hidden, cell, carry, output };
 

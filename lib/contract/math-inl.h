@@ -7,6 +7,8 @@
 //   at_most(x, b), at_least    clamps that pass on a NaN in x
 //   divide, absolute, square_root, round_down, less, select
 //   exponent_from_low_bits(x)  the bits of x, shifted left by 23
+//   times_one_plus(s, x)       s * (1 + x), with no step that underflows unless the result does
+// The recipes need rounding to nearest, which runtime/float_mode.h sees to.
 // A named V holds a JIT register until its scope ends, which is why the recipes are short.
 
 // Adding this to a small number rounds it to an integer n and leaves n + 127 in the low bits.
@@ -86,7 +88,7 @@ TURNPIKE_INLINE V sigmoid(V x) {
   x = minus_ln2_times(x, s - constant(x, kExponentShift));
   s = exponent_from_low_bits(s);
   x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
-  s = mul_add(s, x, s);
+  s = times_one_plus(s, x);
   return divide(s, s + (constant(x, 1) - x));
 }
 

@@ -4,12 +4,13 @@
 #include <algorithm>
 
 #include "contract/cell.h"
+#include "contract/sums.h"
 
 namespace turnpike::detail {
 
 // Columns are grouped into vectors, and vectors into panels. A panel holds its part of every row,
 // one row after another, so a product reads memory in order. Only the last panel may be narrower.
-// Each sum is taken in row order whatever the tile, so no split of the work changes a bit.
+// Each sum is taken in the same order whatever the tile, so no split of the work changes a bit.
 struct Matrix {
   Index depth = 0;    // rows
   Index vectors = 0;  // per row

@@ -13,7 +13,7 @@ enum class Reducer {
   max_of_numbers,  // for sources that are known to hold no NaN
   argmax,          // also records the winner's code
   merge_argmax,    // the second of two passes: each source brings a code with it
-  sum,             // times the weight of the output
+  sum,             // over the divisor of the output
   power_sum,       // of |x|^power, and then a root
   route,           // backward max: adds the sources whose code names the target
   spread,          // backward average: adds each source times its weight
@@ -80,7 +80,7 @@ struct PoolRowShape {
     TapLoop height;
     Index code;  // of the first source row
     const float* width_weights;
-    float weight;  // sum: of depth and height together
+    float divisor;  // sum: of depth and height together
     // Generated code ignores these two, and so serves whole rows only.
     Span targets;
     Index source_origin;
@@ -93,6 +93,7 @@ struct PoolRowShape {
   Index target_pitch = 0;
   bool has_depth = false;
   bool whole_rows = true;
+  Index source_rows = 1;  // the most that a target has, over depth and height
   auto operator<=>(const PoolRowShape&) const = default;
 };
 

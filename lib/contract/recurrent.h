@@ -7,7 +7,8 @@ namespace turnpike::detail {
 
 // A product and the gates that follow it, applied tile by tile while the sums are in L1.
 // Columns run [block of `lanes` units][gate][lane], so a panel holds all gates of its units. The
-// input sums have the same order; peepholes are [3][slot_size].
+// input sums have the same order; peepholes are [3][slot_size]. Each sum starts from its input sum,
+// or else from the matrix's bias.
 struct StageShape {
   static constexpr const char* kName = "stage";
   struct Args {
@@ -26,6 +27,9 @@ struct StageShape {
   Matrix matrix;
   Index units = 0;
   Index slot_size = 0;  // a state row is [hidden, cell, carry], each padded to this
+  // The layer has a sequence kernel too. An item must get the same bits from either, so the sums
+  // are taken in the order that this backend's sequence kernel takes them in.
+  bool mirrors_sequence = false;
   auto operator<=>(const StageShape&) const = default;
 
   [[nodiscard]] Index state_stride() const { return 3 * slot_size; }
@@ -33,6 +37,10 @@ struct StageShape {
 
 // A small layer is bound by the latency from one h to the next, so its whole time loop is one
 // kernel. It serves the stages lstm, gru and rnn.
+//
+// To shorten that latency a backend splits each sum into n chains, of which chain i takes units i,
+// i + n, ... of h. The first chain starts from the input sum, and the others are added to it in
+// order.
 //
 // The weights are one block after another, each of `lanes` units; the last is as narrow as a vector
 // can be, which saves L1. A block is [row][gate][lane]. Its rows are the input bias, the recurrent

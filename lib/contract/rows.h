@@ -23,19 +23,23 @@ struct RowShape {
   auto operator<=>(const RowShape&) const = default;
 };
 
-// out = factor * the sum of some rows: those from x on, or those of x that the indices name.
+// out = a scaled sum of some rows: those from x on, or those of x that the indices name.
 struct ColumnSumShape {
   static constexpr const char* kName = "column_sum";
   struct Args {
     const float* x;
     const std::int64_t* indices;  // already checked
     float* out;
-    Index rows;  // at least 1
-    float factor;
+    Index rows;                 // at least 1
+    float* checksum = nullptr;  // gets the total of the sums, which is not finite if one is not
+    float factor = 1;
+    float least = 0;    // a smaller sum counts as 0, as scaling it would give a subnormal number
+    Index divides = 0;  // nonzero divides by the factor
   };
 
   Index width = 0;
   Index index_stride = 0;  // 0 for no indices
+  bool scales = false;     // if not, the factor is 1
   auto operator<=>(const ColumnSumShape&) const = default;
 };
 
@@ -75,7 +79,7 @@ struct ViterbiShape {
     // Rows of pitch(): start, end, the transitions by their origin, and then by their destination.
     const float* weights;
     const float* emissions;
-    float* best;  // [steps, tags]: the score of the best path that ends there
+    float* best;  // [steps, tags]: the best path's score there, less an offset for each step
     std::int64_t* path;
     float* score;
     Index steps;  // at least 1

@@ -70,10 +70,15 @@ struct Window {
     return backward ? covering(target) : window(target);
   }
 
-  // 1 over this axis's share of an output's divisor.
-  [[nodiscard]] float weight(Index output) const {
-    const Index count = count_padding ? taps_before(in + pad_after, output) : window(output).count;
-    return 1.0f / static_cast<float>(count);
+  // This axis's share of an output's divisor, and 1 over that.
+  [[nodiscard]] Index divisor(Index output) const {
+    return count_padding ? taps_before(in + pad_after, output) : window(output).count;
+  }
+  [[nodiscard]] float weight(Index output) const { return 1 / static_cast<float>(divisor(output)); }
+  // No target has more taps than this, and no divisor is larger.
+  [[nodiscard]] Index most_taps() const {
+    if (backward) return std::min({kernel, out, ceil_div(extent(), stride)});
+    return count_padding ? kernel : std::min(kernel, in);
   }
 
   [[nodiscard]] Taps window(Index output) const {

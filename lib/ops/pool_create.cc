@@ -87,6 +87,7 @@ void plan_rows(Planner& planner, PoolData& plan, PoolRowShape row, Backend backe
   first.target_pitch = row.source_pitch = channels;
   row.op = plan.op.second_pass();
   row.has_depth = false;
+  row.source_rows = 1;
   plan.across_rows = planner.kernel(first);
   plan.row = planner.kernel(row);
 }
@@ -103,6 +104,7 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
       static_cast<double>(channels) *
       (kWorkPerStreamedValue * static_cast<double>(g.input_plane + g.output_plane) +
        2 * taps * static_cast<double>(backward ? g.input_plane : g.output_plane));
+  if (desc.kind == PoolKind::lp) plan.least_trusted = least_trusted_norm(g, desc.p);
   if (g.images.per_item == 0) return describe(desc, g);
   for (std::size_t a = 0; a < 3 && plan.op.reducer == Reducer::spread; ++a) {
     plan.weights[a].resize(static_cast<std::size_t>(g.axes[a].out + kMaxLanes));
@@ -118,8 +120,8 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
   } else if (desc.layout == Layout::channels_first) {
     plan.planes = planner.kernel(PoolPlanesShape{plan.op, g.axes});
   } else {
-    const PoolRowShape row = {plan.op,  g.axes[2], channels,
-                              channels, channels,  g.axes[0].kernel > 1};
+    PoolRowShape row = {plan.op, g.axes[2], channels, channels, channels, g.axes[0].kernel > 1};
+    row.source_rows = g.axes[0].most_taps() * g.axes[1].most_taps();
     plan_rows(planner, plan, row, Backend::jit);
     if (plan.backend != Backend::jit) plan_rows(planner, plan, row, Backend::highway);
   }

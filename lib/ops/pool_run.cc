@@ -8,26 +8,6 @@ namespace {
 
 using namespace detail;
 
-// Indices are laid out like y or dy: they are the target's going forward, and the source's going
-// back.
-struct Tensors {
-  const float* source;
-  const void* source_codes;
-  float* target;
-  void* target_codes;
-
-  [[nodiscard]] Tensors moved(Index source_offset, Index target_offset, Index index_bytes) const {
-    return {source + source_offset,
-            source_codes == nullptr
-                ? nullptr
-                : static_cast<const char*>(source_codes) + source_offset * index_bytes,
-            target + target_offset,
-            target_codes == nullptr
-                ? nullptr
-                : static_cast<char*>(target_codes) + target_offset * index_bytes};
-  }
-};
-
 // The sources that some neighbouring targets can reach.
 Span sources_of(const Window& w, Span targets) {
   const Index last = targets.end - 1;
@@ -41,7 +21,7 @@ Span sources_of(const Window& w, Span targets) {
 }
 
 // Not inlined, so that plans without a buffer do not pay for its stack.
-[[gnu::noinline]] void row_in_two_passes(const PoolData& plan, const Tensors& row,
+[[gnu::noinline]] void row_in_two_passes(const PoolData& plan, const PoolTensors& row,
                                          const PoolRowShape::Args& whole) {
   alignas(kCacheLine) float buffer[PoolOp::kBufferFloats];
   float* const codes = buffer + PoolOp::kBufferFloats / 2;
@@ -54,10 +34,10 @@ Span sources_of(const Window& w, Span targets) {
     for (Index next = 0; next < channels; next += piece) {
       // The last piece overlaps the one before, so that one kernel serves all.
       const Index channel = std::min(next, channels - piece);
-      const Tensors t = row.moved(channel, x * channels + channel, plan.op.index_bytes);
+      const PoolTensors t = row.moved(channel, x * channels + channel, plan.op.index_bytes);
 
       plan.across_rows({t.source, nullptr, buffer, codes, whole.depth, whole.height, whole.code,
-                        nullptr, whole.weight, sources, 0});
+                        nullptr, whole.divisor, sources, 0});
       plan.row({buffer, codes, t.target, t.target_codes, kSingleTap, kSingleTap, 0,
                 whole.width_weights, 1, targets, sources.begin});
     }
@@ -65,7 +45,7 @@ Span sources_of(const Window& w, Span targets) {
 }
 
 // Rows count through all images.
-void run_rows(const PoolData& plan, const Tensors& tensors, Span rows) {
+void run_rows(const PoolData& plan, const PoolTensors& tensors, Span rows) {
   const auto& [d, h, w] = plan.geometry.axes;
   const Index source_row = w.sources() * plan.geometry.images.channels;
   const Index target_row = w.targets() * plan.geometry.images.channels;
@@ -77,14 +57,14 @@ void run_rows(const PoolData& plan, const Tensors& tensors, Span rows) {
     const Taps layers = d.taps(z);
     const TapLoop depth =
         WeightedWindow{d, plan.weights_of(0)}.loop(layers, h.sources() * source_row);
-    const float depth_weight = averages ? d.weight(z) : 1;
+    const Index depth_divisor = averages ? d.divisor(z) : 1;
     for (Index y = row - layer * h.targets(); y < h.targets() && row < rows.end; ++y, ++row) {
       const Taps lines = h.taps(y);
       if (layers.count == 0 || lines.count == 0) {
         std::fill_n(tensors.target + row * target_row, target_row, 0.0f);
         continue;
       }
-      const Tensors t = tensors.moved(
+      const PoolTensors t = tensors.moved(
           ((image * d.sources() + layers.first) * h.sources() + lines.first) * source_row,
           row * target_row, plan.op.index_bytes);
       const PoolRowShape::Args args = {
@@ -96,7 +76,7 @@ void run_rows(const PoolData& plan, const Tensors& tensors, Span rows) {
           WeightedWindow{h, plan.weights_of(1)}.loop(lines, source_row),
           d.code(layers) + h.code(lines),
           plan.weights_of(2),
-          averages ? depth_weight * h.weight(y) : 1,
+          averages ? static_cast<float>(depth_divisor * h.divisor(y)) : 1,
           {0, w.targets()},
           0};
       plan.across_rows ? row_in_two_passes(plan, t, args) : plan.row(args);
@@ -104,30 +84,33 @@ void run_rows(const PoolData& plan, const Tensors& tensors, Span rows) {
   }
 }
 
-// The number of an image's first channel in the whole channels-first tensor.
-Index first_channel(const PoolData& plan, Index image) {
-  const Images& images = plan.geometry.images;
-  return image / images.per_item * plan.desc.channels + image % images.per_item * images.channels;
-}
-
 // Turns positions in a plane into ONNX's indices.
 void to_tensor_indices(const PoolData& plan, std::int64_t* indices, Span images) {
   const PoolGeometry& g = plan.geometry;
-  const auto& [d, h, w] = g.axes;
   std::int64_t* index = indices + images.begin * g.output_plane * g.images.channels;
   for (Index image = images.begin; image < images.end; ++image) {
-    const Index base = first_channel(plan, image) * g.input_plane;
+    const Index first = plan.first_channel(image);
     for (Index position = 0; position < g.output_plane; ++position) {
-      for (Index c = 0; c < g.images.channels; ++c, ++index) {
-        if (plan.desc.indices == PoolIndices::tensor_column_major)
-          *index = (*index % w.in * h.in + *index / w.in % h.in) * d.in + *index / w.in / h.in;
-        *index += base + c * g.input_plane;
-      }
+      for (Index c = 0; c < g.images.channels; ++c, ++index)
+        *index = plan.index_of(first + c, *index);
     }
   }
 }
 
-void run_images(const PoolData& plan, const Tensors& tensors, Index images) {
+// Calls reduce(), which writes a range of the target's values.
+template <typename Reduce>
+void reduce_in_range(const PoolData& plan, const PoolTensors& tensors, Span values,
+                     const Reduce& reduce) {
+  // A maximum does no arithmetic.
+  if (plan.op.reducer == Reducer::max || plan.op.writes_codes()) return reduce();
+  const bool is_norm = plan.op.reducer == Reducer::power_sum;
+  const FloatMode mode(Subnormals::flush);
+  const RangeWatch watch(is_norm);
+  reduce();
+  if (is_norm || watch.left_range()) repair(plan, tensors, values, watch.left_range());
+}
+
+void run_images(const PoolData& plan, const PoolTensors& tensors, Index images) {
   const PoolGeometry& g = plan.geometry;
   const bool backward = g.axes[0].backward;
   const auto image = [&](Index i) {
@@ -140,25 +123,27 @@ void run_images(const PoolData& plan, const Tensors& tensors, Index images) {
           task_count(plan.executor, pieces, plan.work_per_image * static_cast<double>(images)),
           pieces, body);
   };
-  if (plan.row) {
-    share(images * g.axes[0].targets() * g.axes[1].targets(), [&](Index begin, Index end) {
-      run_rows(plan, tensors, {begin, end});
-    });
-  } else {
-    share(images, [&](Index begin, Index end) {
-      const Tensors t = image(begin);
-      if (plan.planes)
-        return plan.planes({t.source,
-                            t.source_codes,
-                            t.target,
-                            t.target_codes,
-                            end - begin,
-                            {plan.weights_of(0), plan.weights_of(1), plan.weights_of(2)}});
-      for (Index i = begin; i < end; ++i)
-        plan.scatter(
-            {image(i).source, image(i).source_codes, image(i).target, first_channel(plan, i)});
-    });
-  }
+  const auto reduce = [&](Index begin, Index end) {
+    if (plan.row) return run_rows(plan, tensors, {begin, end});
+    const PoolTensors t = image(begin);
+    if (plan.planes)
+      return plan.planes({t.source,
+                          t.source_codes,
+                          t.target,
+                          t.target_codes,
+                          end - begin,
+                          {plan.weights_of(0), plan.weights_of(1), plan.weights_of(2)}});
+    for (Index i = begin; i < end; ++i)
+      plan.scatter(
+          {image(i).source, image(i).source_codes, image(i).target, plan.first_channel(i)});
+  };
+  // The row kernel takes a row at a time, and the others an image.
+  const Index rows = g.axes[0].targets() * g.axes[1].targets();
+  const Index piece_values = (plan.row ? 1 : rows) * g.axes[2].targets() * g.images.channels;
+  share(plan.row ? images * rows : images, [&](Index begin, Index end) {
+    reduce_in_range(plan, tensors, {begin * piece_values, end * piece_values},
+                    [&] { reduce(begin, end); });
+  });
   if (!backward && plan.desc.indices >= PoolIndices::tensor) {
     share(images, [&](Index begin, Index end) {
       to_tensor_indices(plan, static_cast<std::int64_t*>(tensors.target_codes), {begin, end});
@@ -184,7 +169,7 @@ Status run_pool(const PlanData& data, std::span<const float> source, std::span<f
   const auto inputs = static_cast<Index>(shape.input_values);
   const auto outputs = static_cast<Index>(shape.output_values);
   const Index batch = items_in(source, kBackward ? outputs : inputs);
-  Tensors tensors = {source.data(), nullptr, target.data(), nullptr};
+  PoolTensors tensors = {source.data(), nullptr, target.data(), nullptr};
   if constexpr (kBackward) {
     tensors.source_codes = indices.data();
   } else {

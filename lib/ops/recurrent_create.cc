@@ -88,13 +88,14 @@ class PassBuilder {
 
   Pass build() && {
     add_input_product();
-    for (const Stage stage : stages_) add_stage(stage);
+    const std::optional<SequenceShape> sequence = sequence_shape();
+    for (const Stage stage : stages_) add_stage(stage, sequence.has_value());
     pass_.peepholes = AlignedBuffer(checked_count("peepholes", {3, plan_.slot_size}));
     for (int j = 0; j < 3; ++j) {
       for (Index unit = 0; unit < desc_.hidden_size; ++unit)
         pass_.peepholes.data()[j * plan_.slot_size + unit] = weights_.peephole(j, unit);
     }
-    if (stages_.size() == 1) add_sequence();
+    if (sequence) add_sequence(*sequence);
     return std::move(pass_);
   }
 
@@ -124,7 +125,7 @@ class PassBuilder {
     pass_.input_kernel = planner_.kernel(DenseShape{matrix, matrix.columns(), {}, false});
   }
 
-  void add_stage(Stage stage) {
+  void add_stage(Stage stage, bool mirrors_sequence) {
     const bool projects = stage == Stage::projection;
     const int gates = gate_count(stage);
     const Index units = projects ? plan_.h_size : desc_.hidden_size;
@@ -138,22 +139,32 @@ class PassBuilder {
         });
     for (Index j = 0; stage == Stage::gru && j < matrix.columns(); ++j)
       packed.bias.data()[j] = weights_.late_bias(place(j).gate, place(j).unit);
-    pass_.stages.push_back({std::move(packed), planner_.kernel(StageShape{
-                                                   stage, cell_, matrix, units, plan_.slot_size})});
+    pass_.stages.push_back(
+        {std::move(packed), planner_.kernel(StageShape{stage, cell_, matrix, units, plan_.slot_size,
+                                                       mirrors_sequence})});
   }
 
-  void add_sequence() {
-    SequenceShape shape = {stages_[0], cell_, weights_.input_size(), desc_.hidden_size, lanes_};
-    if (shape.units > SequenceShape::kMaxUnits) return;
+  [[nodiscard]] Index weight_count(const SequenceShape& shape) const {
     const Index last_block = (blocks_ - 1) * lanes_;
-    const auto floats = [&] {
-      return (last_block + shape.block_lanes(last_block)) * weights_.gates() * shape.rows();
-    };
-    // Few inputs ride along in the shadow of the gates. Many are better off as one matrix product.
-    if (shape.inputs > shape.units || floats() * kFloatBytes > kL1Bytes) shape.inputs = 0;
-    if (floats() * kFloatBytes > most_sequence_bytes(lanes_)) return;
+    return (last_block + shape.block_lanes(last_block)) * weights_.gates() * shape.rows();
+  }
 
-    pass_.sequence_weights = AlignedBuffer(floats() + kMaxLanes);
+  // Nothing unless the layer is small.
+  [[nodiscard]] std::optional<SequenceShape> sequence_shape() const {
+    SequenceShape shape = {stages_[0], cell_, weights_.input_size(), desc_.hidden_size, lanes_};
+    if (stages_.size() > 1 || shape.units > SequenceShape::kMaxUnits) return {};
+    // Few inputs ride along in the shadow of the gates. Many are better off as one matrix product.
+    if (shape.inputs > shape.units || weight_count(shape) * kFloatBytes > kL1Bytes)
+      shape.inputs = 0;
+    if (weight_count(shape) * kFloatBytes > most_sequence_bytes(lanes_)) return {};
+    return shape;
+  }
+
+  void add_sequence(const SequenceShape& shape) {
+    // The backends' gates and sums differ in their last bits.
+    pass_.sequence = planner_.kernel_beside(pass_.stages[0].kernel, shape);
+    if (!pass_.sequence) return;
+    pass_.sequence_weights = AlignedBuffer(weight_count(shape) + kMaxLanes);
     for (Index first = 0; first < shape.units; first += lanes_) {
       const int width = shape.block_lanes(first);
       for (int column = 0; column < weights_.gates() * width; ++column) {
@@ -162,7 +173,6 @@ class PassBuilder {
                              Index{weights_.gates()} * width);
       }
     }
-    pass_.sequence = planner_.kernel(shape);
   }
 
   void fill_sequence_column(const SequenceShape& shape, Place at, float* out,

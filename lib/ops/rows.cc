@@ -2,9 +2,12 @@
 #include "turnpike/rows.h"
 
 #include <cmath>
+#include <numeric>
 
+#include "contract/sums.h"
 #include "ops/pool_geometry.h"
 #include "runtime/buffers.h"
+#include "runtime/float_mode.h"
 #include "runtime/planner.h"
 #include "runtime/validation.h"
 
@@ -26,6 +29,43 @@ std::string plan_rows(Planner& planner, RowData& plan, RowOp op, Index size, Ind
   plan.kernel = planner.kernel(RowShape{op, size, stride});
   return kNames[static_cast<int>(op)] + std::to_string(size) +
          (stride > 1 ? " by " + std::to_string(stride) : "");
+}
+
+// A sum can overflow on the way to a result that fits. Then it is taken again, in float64.
+[[gnu::cold, gnu::noinline]] float row_sum_in_float64(const float* x, Index size) {
+  return static_cast<float>(std::accumulate(x, x + size, 0.0));
+}
+
+[[gnu::cold, gnu::noinline]] void repair_columns(const ColumnSumShape& shape,
+                                                 const ColumnSumShape::Args& args) {
+  for (Index column = 0; column < shape.width; ++column) {
+    if (std::isfinite(args.out[column])) continue;
+    double sum = 0;
+    for (Index r = 0; r < args.rows; ++r) {
+      const Index row = shape.index_stride != 0 ? args.indices[r * shape.index_stride] : r;
+      sum += args.x[row * shape.width + column];
+    }
+    args.out[column] =
+        static_cast<float>(args.divides != 0 ? sum / args.factor : sum * args.factor);
+  }
+}
+
+TURNPIKE_INLINE void reduce_rows(const Kernel<RowShape>& kernel, const RowShape::Args& args) {
+  if (kernel.shape.op == RowOp::max) return kernel(args);
+  const FloatMode mode(Subnormals::as_caller);
+  kernel(args);
+  for (Index row = 0; row < args.rows; ++row) {
+    if (!std::isfinite(args.out[row]) && kernel.shape.op == RowOp::sum) [[unlikely]]
+      args.out[row] = row_sum_in_float64(args.x + row * kernel.shape.size, kernel.shape.size);
+  }
+}
+
+TURNPIKE_INLINE void sum_columns(const Kernel<ColumnSumShape>& kernel, ColumnSumShape::Args args) {
+  float checksum = 0;
+  args.checksum = &checksum;
+  kernel(args);
+  if (!std::isfinite(checksum)) [[unlikely]]
+    repair_columns(kernel.shape, args);
 }
 
 struct ColumnData : PlanData {
@@ -77,7 +117,7 @@ Status Reduction::run(std::span<const float> x, std::span<float> out) const noex
   const Index rows = std::ssize(out);
   return run_checked(
       [&] {
-        if (rows > 0) kernel({x.data(), out.data(), rows, 0});
+        if (rows > 0) reduce_rows(kernel, {x.data(), out.data(), rows, 0});
       },
       buffer("x", x, rows, kernel.shape.size), buffer("out", out, rows, 1));
 }
@@ -120,12 +160,14 @@ Status ChannelScale::run(std::span<const float> x, std::span<const float> scales
                          std::span<float> y) const noexcept {
   const auto& plan = static_cast<const ChannelData&>(*data_);
   const Index batch = items_in(scales, plan.desc.channels);
-  return run_checked(
-      [&] {
-        if (!x.empty()) scale_channels(plan, x.data(), scales.data(), y.data(), batch);
-      },
-      buffer("scales", scales, batch, plan.desc.channels),
-      buffer("x", x, batch, plan.item_values, 1), buffer("y", y, batch, plan.item_values, 1));
+  const auto work = [&] {
+    // A value costs two loads, a product and a store.
+    const FloatMode mode(subnormals_for(plan.item_values, 4));
+    if (!x.empty()) scale_channels(plan, x.data(), scales.data(), y.data(), batch);
+  };
+  return run_checked(work, buffer("scales", scales, batch, plan.desc.channels),
+                     buffer("x", x, batch, plan.item_values, 1),
+                     buffer("y", y, batch, plan.item_values, 1));
 }
 
 Result<SequencePool> SequencePool::create(const SequencePoolDesc& desc,
@@ -134,7 +176,7 @@ Result<SequencePool> SequencePool::create(const SequencePoolDesc& desc,
     check_enum("kind", desc.kind, SequencePoolKind::sqrt);
     check_dimension("width", desc.width);
     plan.kind = desc.kind;
-    plan.kernel = planner.kernel(ColumnSumShape{desc.width});
+    plan.kernel = planner.kernel(ColumnSumShape{desc.width, 0, desc.kind != SequencePoolKind::sum});
     return "sequence pool " + std::to_string(desc.width);
   });
 }
@@ -145,12 +187,17 @@ Status SequencePool::run(std::span<const float> x, std::span<float> out) const n
   const Index rows = items_in(x, width);
   const auto work = [&] {
     if (rows == 0) return static_cast<void>(std::ranges::fill(out, 0.0f));
-    const auto height = static_cast<float>(rows);
-    const float factor =
-        plan.kind == SequencePoolKind::sum
-            ? 1
-            : 1 / (plan.kind == SequencePoolKind::average ? height : std::sqrt(height));
-    plan.kernel({x.data(), nullptr, out.data(), rows, factor});
+    const FloatMode mode(subnormals_for(std::ssize(x), 1));
+    ColumnSumShape::Args args = {x.data(), nullptr, out.data(), rows};
+    if (plan.kernel.shape.scales) {
+      const bool averages = plan.kind == SequencePoolKind::average;
+      const auto height = static_cast<float>(rows);
+      const float divisor = averages ? height : std::sqrt(height);
+      args.divides = averages && !reciprocals_suffice(rows, 1) ? 1 : 0;
+      args.factor = args.divides != 0 ? divisor : 1 / divisor;
+      args.least = std::numeric_limits<float>::min() * divisor;
+    }
+    sum_columns(plan.kernel, args);
   };
   return run_checked(work, buffer("x", x, rows, width), buffer("out", out, 1, width));
 }
@@ -177,8 +224,9 @@ Status EmbeddingPool::run(std::span<const float> table, std::span<const std::int
   const auto work = [&]() -> Status {
     if (!all_below(indices, table_rows)) return explain_range("indices", indices, table_rows);
     if (rows == 0) std::ranges::fill(out, 0.0f);
+    const FloatMode mode(subnormals_for(width, rows));
     for (Index j = 0; rows > 0 && j < columns; ++j)
-      kernel({table.data(), indices.data() + j, out.data() + j * width, rows, 1});
+      sum_columns(kernel, {table.data(), indices.data() + j, out.data() + j * width, rows});
     return {};
   };
   return run_checked(work, buffer("table", table, table_rows, width),

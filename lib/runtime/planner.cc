@@ -26,23 +26,24 @@ Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
   unit_ = hwy_kernels::vector_unit(plan.isa);
 }
 
-AnyKernelFn Planner::find(const AnyShape& shape) {
-  if (wanted_ != Backend::highway) {
-    const char* rule = wanted_ == Backend::automatic ? reason_for_highway(shape) : nullptr;
+std::pair<AnyKernelFn, Backend> Planner::find(const AnyShape& shape, Backend wanted) {
+  if (wanted != Backend::highway) {
+    const char* rule = wanted == Backend::automatic ? reason_for_highway(shape) : nullptr;
     CachedKernel generated =
         rule != nullptr ? CachedKernel{nullptr, nullptr, rule} : find_or_generate(shape, plan_.isa);
     if (generated.entry != nullptr) {
       plan_.code.push_back(std::move(generated.owner));
       plan_.backend = Backend::jit;
-      return generated.entry;
+      return {generated.entry, Backend::jit};
     }
-    if (wanted_ == Backend::jit) {
+    if (wanted == Backend::jit) {
       fail(ErrorCode::unsupported,
            {"backend jit cannot serve: ", std::string_view(generated.reason)});
     }
     if (reason_.empty()) reason_ = std::move(generated.reason);
   }
-  return std::visit([&](const auto& s) { return hwy_kernels::find(s, plan_.isa); }, shape);
+  return {std::visit([&](const auto& s) { return hwy_kernels::find(s, plan_.isa); }, shape),
+          Backend::highway};
 }
 
 void Planner::finish(const std::string& what) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "contract/shapes.h"
@@ -29,6 +30,7 @@ template <typename Shape>
 struct Kernel {
   KernelFn<Shape> function = nullptr;
   Shape shape;
+  Backend backend = Backend::highway;
 
   explicit operator bool() const { return function != nullptr; }
   void operator()(const typename Shape::Args& args) const { function(shape, args); }
@@ -42,14 +44,26 @@ class Planner {
 
   template <typename Shape>
   Kernel<Shape> kernel(const Shape& shape) {
-    return {reinterpret_cast<KernelFn<Shape>>(find(shape)), shape};
+    return kernel_from(wanted_, shape);
+  }
+  // A kernel from the same backend as another, or none if that backend declines it.
+  template <typename Shape, typename Other>
+  Kernel<Shape> kernel_beside(const Kernel<Other>& other, const Shape& shape) {
+    const Kernel<Shape> found =
+        kernel_from(other.backend == Backend::jit ? wanted_ : Backend::highway, shape);
+    return found.backend == other.backend ? found : Kernel<Shape>{};
   }
 
   // Completes the plan's description, which starts with `what`.
   void finish(const std::string& what);
 
  private:
-  AnyKernelFn find(const AnyShape& shape);
+  std::pair<AnyKernelFn, Backend> find(const AnyShape& shape, Backend wanted);
+  template <typename Shape>
+  Kernel<Shape> kernel_from(Backend wanted, const Shape& shape) {
+    const auto [function, backend] = find(shape, wanted);
+    return {reinterpret_cast<KernelFn<Shape>>(function), shape, backend};
+  }
 
   PlanData& plan_;
   Backend wanted_;
