@@ -33,8 +33,8 @@ test_deps += declare_dependency(
 )
 
 suites = {
-  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'training'],
-  'runtime': ['runtime', 'threads'],
+  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'sums', 'training'],
+  'runtime': ['float_mode', 'runtime', 'threads'],
 }
 unit_sources = []
 foreach folder, names : suites

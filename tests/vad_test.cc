@@ -39,7 +39,8 @@ int main(int argc, char** argv) {
   for (const test::Target& target : test::targets()) {
     Silero network(weights, turnpike::WeightStorage::f32, target.options());
     for (const turnpike::Plan& plan : network.plans())
-      good = good && plan.backend() == target.backend && plan.isa() == target.isa;
+      good = good && plan.isa() == target.isa &&
+             (target.backend == turnpike::Backend::automatic || plan.backend() == target.backend);
     std::vector<float> got(want.size());
     for (std::size_t i = 0; i < got.size(); ++i)
       got[i] = network.step(std::span(samples).subspan(i * Silero::kFrame).first<Silero::kFrame>());

@@ -6,7 +6,8 @@ namespace test {
 namespace {
 
 void check_random_layer(const Target& target, Random& random, Edge edge) {
-  const Index k = random.pick<Index>({0, 1, 3, 16, 33, 130, random.between(1, 70)});
+  const Index k =
+      random.pick<Index>({0, 1, 3, 16, 33, 130, random.between(1, 70), random.between(140, 300)});
   const Index n = random.pick<Index>({1, 16, 64, 129, 258, random.between(1, 100)});
   const Index rows =
       random.pick<Index>({0, 1, 1, 61, random.between(2, 14), random.between(2, 14)});
@@ -15,7 +16,7 @@ void check_random_layer(const Target& target, Random& random, Edge edge) {
   if (random.one_in(3)) desc.output_stride = n + random.between(0, 5);
   desc.accumulate = random.one_in(4);
   desc.storage = random_storage(random, target);
-  const Guarded matrix(random.values(k * n, 0.3), edge);
+  const Guarded matrix(storable(random.values(k * n, 0.3), desc.storage), edge);
   const Guarded bias(random.values(random.one_in(4) ? 0 : n), edge);
   const tp::DenseWeights weights = {random.up_to(tp::MatrixOrder::input_major), matrix, bias};
   const auto plan = made_on(target, tp::Dense::create(desc, weights, target.options()));
@@ -89,7 +90,8 @@ TEST_CASE("half-size weights are rounded to nearest, with ties to even") {
     for (const auto storage : {tp::WeightStorage::f16, tp::WeightStorage::bf16}) {
       const tp::DenseDesc desc = {
           .input_size = 1, .output_size = std::ssize(weights), .storage = storage};
-      const auto plan = tp::Dense::create(desc, {.matrix = weights}, target.options());
+      const Floats matrix = storable(weights, storage);
+      const auto plan = tp::Dense::create(desc, {.matrix = matrix}, target.options());
       if (storage == tp::WeightStorage::f16 && target.is_jit() && target.isa == tp::Isa::sse4) {
         refused(plan, ErrorCode::unsupported, "F16C");
         continue;
@@ -97,7 +99,7 @@ TEST_CASE("half-size weights are rounded to nearest, with ties to even") {
       const Floats x = {1};
       Floats y(weights.size());
       ok(made_on(target, plan).run(x, y));
-      same(y, reference::dense(desc, {.matrix = weights}, 1, x, y));
+      same(y, reference::dense(desc, {.matrix = matrix}, 1, x, y));
     }
   });
 }

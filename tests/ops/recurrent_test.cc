@@ -65,7 +65,7 @@ TEST_SUITE_BEGIN("recurrent");
 TEST_CASE("seeded combinations of all options match the reference") {
   on_each_seed(targets(), 250, [](const Target& target, Random& random, Edge edge) {
     const RecurrentProblem problem = random_problem(target, random, false);
-    const Index batch = random.pick<Index>({0, 1, 1, 1, 2, 3, 4, 7, 13});
+    const Index batch = random.pick<Index>({0, 1, 1, 1, 2, 3, 4, 7, 8, 13});
     const bool is_long = problem.desc.hidden_size <= 20 && batch <= 4 && random.one_in(2);
     const Index steps = is_long ? random.between(13, 60) : random.between(0, 5);
     std::vector<std::int32_t> lengths(random.one_in(3) ? batch : 0);
@@ -88,6 +88,38 @@ TEST_CASE("seeded combinations of all options match the reference") {
     close_to(state.h(), want.h, kTolerance);
     close_to(state.c(), want.c, kTolerance);
   });
+}
+
+TEST_CASE("layers of more than 100 units match the reference") {
+  for (const tp::RecurrentDesc& desc : std::vector<tp::RecurrentDesc>{
+           {Cell::lstm, 257, 128},
+           {.cell = Cell::lstm, .input_size = 5, .hidden_size = 161, .projection_size = 150},
+           {Cell::gru, 114, 257, 1, Direction::reverse},
+           {.cell = Cell::gru,
+           .input_size = 20,
+           .hidden_size = 150,
+           .gru_reset = tp::GruReset::before},
+           {Cell::rnn, 3, 530, 1, Direction::bidirectional}}) {
+    constexpr Index kSteps = 3;
+    Random random(desc.hidden_size);
+    const RecurrentProblem problem(desc, random, {});
+    const auto batch = random.pick<Index>({1, 2, 7, 9});
+    const Floats x = random.values(kSteps * batch * desc.input_size);
+    const Index rows = problem.directions * batch;
+    const auto want = reference::recurrent(
+        desc, problem.weights, kSteps, batch, x, {},
+        {{},
+         reference::Doubles(rows * problem.h_size),
+         reference::Doubles(desc.cell == Cell::lstm ? rows * desc.hidden_size : 0)});
+    on_each(targets(), [&](const Target& target) {
+      const auto plan = made_on(target, problem.create(target.options()));
+      INFO(plan.describe());
+      auto state = made(plan.make_state({batch}));
+      close_to(run(plan, problem, x, state), want.y, kTolerance);
+      close_to(state.h(), want.h, kTolerance);
+      close_to(state.c(), want.c, kTolerance);
+    });
+  }
 }
 
 TEST_CASE("each small size fits the registers and the code buffer, with few options or many") {
@@ -125,7 +157,7 @@ TEST_CASE("a sequence split at any point gives the same bits as the whole") {
     constexpr Index kSteps = 7;
     const RecurrentProblem problem = random_problem(target, random, true);
     const auto plan = made_on(target, problem.create(target.options()));
-    const auto batch = random.pick<Index>({1, 5});
+    const auto batch = random.pick<Index>({1, 5, 9});
     const Floats x = random.values(kSteps * batch * problem.desc.input_size);
     auto state = made(plan.make_state({batch}));
     const Floats whole = run(plan, problem, x, state);
@@ -143,9 +175,9 @@ TEST_CASE("a sequence split at any point gives the same bits as the whole") {
   });
 }
 
-TEST_CASE("an item alone matches the item in a batch, also after a reset and beside NaN") {
+TEST_CASE("an item has the same bits alone and in a batch, also after a reset and beside NaN") {
   on_each_seed(targets(), 30, [](const Target& target, Random& random, Edge) {
-    constexpr Index kBatch = 7;
+    constexpr Index kBatch = 9;
     const RecurrentProblem problem = random_problem(target, random, true);
     const Index in = problem.desc.input_size;
     const Index out = problem.output_size();
@@ -165,9 +197,38 @@ TEST_CASE("an item alone matches the item in a batch, also after a reset and bes
       if (step == 1 || step == 2) CHECK(std::isnan(y[2 * out]));
       if (step > 2) CHECK(!std::isnan(y[2 * out]));
       for (Index item = 0; item < kBatch; ++item) {
-        close_to(run(plan, problem, std::span(x).subspan(item * in, in), alone[item]),
-                 std::span(y).subspan(item * out, out), kTolerance);
+        same(run(plan, problem, std::span(x).subspan(item * in, in), alone[item]),
+             std::span(y).subspan(item * out, out));
       }
+    }
+  });
+}
+
+TEST_CASE("whole sequences of different lengths have the same bits in any batch") {
+  on_each_seed(targets(), 24, [](const Target& target, Random& random, Edge) {
+    tp::RecurrentDesc desc = {random.up_to(Cell::rnn), random.pick<Index>({1, 9, 150}),
+                              random.pick<Index>({5, 16, 24, 40, 48, 64, 101})};
+    desc.direction = random.up_to(Direction::bidirectional);
+    desc.layout = tp::SequenceLayout::batch_major;
+    const RecurrentProblem problem(desc, random, {});
+    const auto plan = made_on(target, problem.create(target.options()));
+    const auto batch = random.pick<Index>({2, 4, 8, 9});
+    const Index steps = desc.hidden_size <= 16 ? 30 : 4;
+    INFO(plan.describe(), ", batch ", batch);
+    const Index in = steps * desc.input_size;
+    const Index out = steps * problem.output_size();
+    const Floats x = random.values(batch * in);
+    std::vector<std::int32_t> lengths(batch, static_cast<std::int32_t>(steps));
+    lengths[random.between(0, batch - 1)] = static_cast<std::int32_t>(random.between(0, steps));
+    Floats together(batch * out, kNan);
+    auto state = made(plan.make_state({batch}));
+    ok(plan.run(x, together, state, lengths));
+    for (Index item = 0; item < batch; ++item) {
+      Floats alone(out, kNan);
+      state = made(plan.make_state());
+      ok(plan.run(std::span(x).subspan(item * in, in), alone, state,
+                  std::span(lengths).subspan(item, 1)));
+      same(alone, std::span(together).subspan(item * out, out));
     }
   });
 }

@@ -42,7 +42,7 @@ T made(tp::Result<T> result) {
 template <typename T>
 T made_on(const Target& target, tp::Result<T> result) {
   T plan = made(std::move(result));
-  REQUIRE(plan.backend() == target.backend);
+  if (target.backend != tp::Backend::automatic) REQUIRE(plan.backend() == target.backend);
   REQUIRE(plan.isa() == target.isa);
   return plan;
 }

@@ -3,6 +3,10 @@
 
 #include <turnpike/types.h>
 
+#include <cmath>
+#include <cstdlib>
+#include <string_view>
+
 #include "support/random.h"
 #include "support/targets.h"
 
@@ -28,6 +32,17 @@ inline tp::WeightStorage random_storage(Random& random, const Target& target) {
   return storage == tp::WeightStorage::f16 && target.is_jit() && target.isa == tp::Isa::sse4
              ? tp::WeightStorage::bf16
              : storage;
+}
+
+// While subnormal inputs are flushed, QEMU's F16C flushes f16's subnormals too. The instruction
+// does not, so only there do the weights leave them out.
+inline std::vector<float> storable(std::vector<float> weights, tp::WeightStorage storage) {
+  const char* emulated = std::getenv("TURNPIKE_TEST_EXPECT_ISA");
+  if (storage != tp::WeightStorage::f16 || emulated == nullptr ||
+      std::string_view(emulated) != "avx2")
+    return weights;
+  for (float& weight : weights) weight = std::abs(weight) < 0x1p-14f ? 0 : weight;
+  return weights;
 }
 
 }  // namespace test

@@ -25,9 +25,10 @@ class Catalogue {
       if (result) plan->emplace(std::move(*result));
       return result.error();
     };
-    ops.push_back({name, create,
-                   [=, x = Random(1).values(inputs)]() mutable { return run(**plan, x, *output); },
-                   [=] { plan->reset(); }, output, [=] { return tp::Plan(**plan); }});
+    ops.push_back(
+        {name, create,
+         [=, x = Random(1).values(inputs, amplitude)]() mutable { return run(**plan, x, *output); },
+         [=] { plan->reset(); }, output, [=] { return tp::Plan(**plan); }});
   }
 
   template <typename Op, typename... Arguments>
@@ -66,6 +67,7 @@ class Catalogue {
     const auto out = static_cast<Index>(shape.output_values);
     add_unary<tp::Pool>("max " + name, in, out, desc);
     desc.kind = tp::PoolKind::average;
+    add_unary<tp::Pool>("average " + name, in, out, desc);
     add_unary<tp::PoolBackward>("average backward " + name, out, in, desc);
     desc.kind = tp::PoolKind::lp;
     add_unary<tp::Pool>("lp " + name, in, out, desc);
@@ -82,7 +84,8 @@ class Catalogue {
         });
   }
 
-  std::vector<OpUnderTest> ops;
+  double amplitude;
+  std::vector<OpUnderTest> ops = {};
 };
 
 void add_threaded_ops(Catalogue& c, Index scale) {
@@ -122,8 +125,8 @@ void add_threaded_ops(Catalogue& c, Index scale) {
 
 }  // namespace
 
-std::vector<OpUnderTest> every_op(bool large) {
-  Catalogue c;
+std::vector<OpUnderTest> every_op(bool large, double amplitude) {
+  Catalogue c = {amplitude};
   add_threaded_ops(c, large ? 4 : 1);
   if (large) return c.ops;
   static const Floats transitions = Random(4).values(400);

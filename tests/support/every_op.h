@@ -20,7 +20,8 @@ struct OpUnderTest {
   std::function<turnpike::Plan()> plan;
 };
 
-// With `large`, the ops that can use threads have enough work for several.
-std::vector<OpUnderTest> every_op(bool large = false);
+// With `large`, the ops that can use threads have enough work for several. Inputs lie within
+// `amplitude` of zero.
+std::vector<OpUnderTest> every_op(bool large = false, double amplitude = 1);
 
 }  // namespace test

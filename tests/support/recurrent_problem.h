@@ -3,23 +3,14 @@
 
 #include <turnpike/recurrent.h>
 
-#include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <list>
-#include <string_view>
 
+#include "support/choices.h"
 #include "support/random.h"
 #include "support/targets.h"
 
 namespace test {
-
-// While subnormal inputs are flushed, QEMU's F16C flushes f16's subnormals too. The instruction
-// does not, so only there do the weights leave them out.
-inline bool emulates_f16c() {
-  const char* emulated = std::getenv("TURNPIKE_TEST_EXPECT_ISA");
-  return emulated != nullptr && std::string_view(emulated) == "avx2";
-}
 
 class RecurrentProblem {
  public:
@@ -39,12 +30,8 @@ class RecurrentProblem {
                               desc.hidden_size;
     // Weights of this size neither saturate the gates nor amplify rounding errors.
     const auto add = [&](std::int64_t count, std::int64_t depth) -> std::span<const float> {
-      std::vector<float>& values = storage_.emplace_back(
-          random.values(count, 1 / std::sqrt(static_cast<double>(depth + 1))));
-      if (desc.storage == tp::WeightStorage::f16 && emulates_f16c())
-        std::ranges::replace_if(
-            values, [](float w) { return std::abs(w) < 0x1p-14f; }, 0.0f);
-      return values;
+      return storage_.emplace_back(storable(
+          random.values(count, 1 / std::sqrt(static_cast<double>(depth + 1))), desc.storage));
     };
     const bool one_bias = tensors.format == tp::WeightFormat::keras &&
                           (desc.cell != tp::Cell::gru || desc.gru_reset == tp::GruReset::before);

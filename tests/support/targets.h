@@ -24,6 +24,7 @@ struct Target {
   }
 };
 
+// The last one has the widest instruction set, and is the JIT if there is one.
 inline std::vector<Target> targets(bool available = true) {
   std::vector<Target> found;
   for (const tp::Isa isa :
@@ -33,9 +34,13 @@ inline std::vector<Target> targets(bool available = true) {
       if (exists && target.is_available() == available) found.push_back(target);
     }
   }
+  // `automatic` mixes the backends within a plan. Without the JIT it is Highway again.
+  if (available && found.back().is_jit())
+    found.insert(found.begin(), {tp::Backend::automatic, found.back().isa});
   return found;
 }
 
+// Those that serve an op for which there is no generator.
 inline std::vector<Target> highway_targets() {
   std::vector<Target> found = targets();
   std::erase_if(found, [](const Target& target) { return target.is_jit(); });
