@@ -12,10 +12,15 @@
 // Keep the narrow targets even under a parent project's -march.
 #define HWY_COMPILE_ALL_ATTAINABLE
 
-// This only defines macros. The sets of targets are worked out where they are used, so they follow
-// the changes below.
 #undef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | TURNPIKE_HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+
+// This header tells which NEON targets there are, but checks the set above before that. It only
+// defines macros, and the sets are worked out where they are used, so they follow later changes.
+#define TURNPIKE_HWY_NEON (HWY_NEON | HWY_NEON_WITHOUT_AES)
 #include <hwy/detect_targets.h>
+#undef TURNPIKE_HWY_NEON
 
 #ifdef HWY_NEON_WITHOUT_AES  // from Highway 1.0.4 on
 #define TURNPIKE_HWY_NEON HWY_NEON_WITHOUT_AES
@@ -24,10 +29,6 @@
 #define TURNPIKE_HWY_NEON HWY_NEON
 #define TURNPIKE_CHOOSE_NEON HWY_CHOOSE_NEON
 #endif
-
-#undef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS \
-  (~(HWY_SSE4 | HWY_AVX2 | HWY_AVX3 | TURNPIKE_HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 
 // On ARMv7, Highway offers NEON only if the whole program is compiled for it. But GCC can compile
 // single functions for it, as on x86, and runtime/cpu.cc checks for NEON and VFPv4 before any runs.
