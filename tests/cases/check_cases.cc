@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 struct Tally : Runs {
   int passed = 0;
   int failed = 0;
+  int skipped_runs = 0;
 };
 
 // `automatic` is what users get, so the cases run on it in every build.
@@ -22,8 +23,13 @@ std::vector<Target> case_targets() {
   return found;
 }
 
-void run_once(const safetensors::File& file, const Target& target, Runs& runs) {
-  Case c(file, target, runs);
+void run_once(const safetensors::File& file, const Target& target, Tally& tally) {
+  Case c(file, target, tally);
+  if (emulator_flushes_f16() && target.isa == tp::Isa::avx2 &&
+      c.attribute<std::string>("storage", "") == "f16") {
+    ++tally.skipped_runs;
+    return;
+  }
   const auto families = {run_cell_case,      run_dense_case, run_elementwise_case, run_pool_case,
                          run_recurrent_case, run_rows_case,  run_training_case};
   if (std::ranges::none_of(families, [&](const auto run) { return run(c); }))
@@ -85,6 +91,9 @@ int main(int argc, char** argv) {
   for (const test::Target& target : test::case_targets())
     std::printf("%s served %d runs\n", target.name().c_str(), tally.served[target.name()]);
   std::printf("not available here: %s\n", test::names(test::targets(false)).c_str());
+  if (tally.skipped_runs > 0)
+    std::printf("skipped %d runs with f16 weights on avx2: QEMU's F16C loses f16's subnormals\n",
+                tally.skipped_runs);
   int declined = 0;
   for (const auto& [reason, count] : tally.declined) declined += count;
   std::printf("the JIT declined %d runs\n", declined);

@@ -4,8 +4,6 @@
 #include <turnpike/types.h>
 
 #include <cmath>
-#include <cstdlib>
-#include <string_view>
 
 #include "support/random.h"
 #include "support/targets.h"
@@ -34,13 +32,9 @@ inline tp::WeightStorage random_storage(Random& random, const Target& target) {
              : storage;
 }
 
-// While subnormal inputs are flushed, QEMU's F16C flushes f16's subnormals too. The instruction
-// does not, so only there do the weights leave them out.
+// Leaves out f16's subnormals where the emulator would lose them.
 inline std::vector<float> storable(std::vector<float> weights, tp::WeightStorage storage) {
-  const char* emulated = std::getenv("TURNPIKE_TEST_EXPECT_ISA");
-  if (storage != tp::WeightStorage::f16 || emulated == nullptr ||
-      std::string_view(emulated) != "avx2")
-    return weights;
+  if (storage != tp::WeightStorage::f16 || !emulator_flushes_f16()) return weights;
   for (float& weight : weights) weight = std::abs(weight) < 0x1p-14f ? 0 : weight;
   return weights;
 }

@@ -3,7 +3,9 @@
 
 #include <turnpike/plan.h>
 
+#include <cstdlib>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace test {
@@ -45,6 +47,12 @@ inline std::vector<Target> highway_targets() {
   std::vector<Target> found = targets();
   std::erase_if(found, [](const Target& target) { return target.is_jit(); });
   return found;
+}
+
+// While subnormal inputs are flushed, QEMU's F16C flushes f16's subnormals too. Real CPUs do not.
+inline bool emulator_flushes_f16() {
+  const char* emulated = std::getenv("TURNPIKE_TEST_EXPECT_ISA");
+  return emulated != nullptr && std::string_view(emulated) == "avx2";
 }
 
 inline std::string names(const std::vector<Target>& list) {
