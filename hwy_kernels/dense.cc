@@ -33,22 +33,29 @@ struct Rows {
   Index stride;
 };
 
-// A part of the depth, and the values that its sums start from.
-struct Part {
-  Index begin;
-  Index end;
-  Rows start;
-};
-
-// Adds the products of rows `begin`, `begin + step`, ... before `end` to the sums.
+// One chain: the products of rows `begin`, `begin + tile.chains`, ... before `end`. It begins with
+// `start`; without that it begins with zero, and is added to the sums.
 template <typename Weight, int kRows, int kPanelVectors, int kPanels>
-HWY_INLINE void add_chain(const Matrix& matrix, const Tile& tile, Index begin, Index end,
-                          Index step, Vec* sum) {
+void multiply_chain(const Tile& tile, Index begin, Index end, Rows start, float* sums) {
   constexpr int kVectors = kPanelVectors * kPanels;
   constexpr Index kRowValues = kPanelVectors * kLanes;
+  const auto place = [](Index stride, int i)
+                         TURNPIKE_LAMBDA { return i / kVectors * stride + i % kVectors * kLanes; };
+  const auto for_each_sum = [](const auto& body)
+                                TURNPIKE_LAMBDA { unrolled<kRows * kVectors>(body); };
+  Vec sum[kRows * kVectors];
+  if (start.values != nullptr) [[likely]] {
+    for_each_sum([&](int i) TURNPIKE_LAMBDA {
+      sum[i] = hn::Load(kD, start.values + place(start.stride, i));
+    });
+  } else {
+    for_each_sum([&](int i) TURNPIKE_LAMBDA { sum[i] = hn::Zero(kD); });
+  }
+
+  const Index step = tile.chains;
   const auto* weights = reinterpret_cast<const Weight*>(tile.weights) + begin * kRowValues;
-  const bool is_streamed = matrix.is_streamed();
-  const Index panel_values = matrix.depth * kRowValues;
+  const bool is_streamed = tile.is_streamed;
+  const Index panel_values = tile.depth * kRowValues;
   const Index x_stride = tile.x_stride;
   const char* prefetch = tile.prefetch + begin * kCacheLine;
   for (Index k = begin; k < end; k += step, weights += step * kRowValues) {
@@ -90,37 +97,13 @@ HWY_INLINE void add_chain(const Matrix& matrix, const Tile& tile, Index begin, I
       });
     }
   }
-}
-
-// The chains follow each other along the depth, or else are interleaved.
-template <typename Weight, int kRows, int kPanelVectors, int kPanels>
-void multiply_part(const Matrix& matrix, const Tile& tile, const Part& part, float* sums) {
-  constexpr int kVectors = kPanelVectors * kPanels;
-  const auto place = [](Index stride, int i)
-                         TURNPIKE_LAMBDA { return i / kVectors * stride + i % kVectors * kLanes; };
-  const auto for_each_sum = [](const auto& body)
-                                TURNPIKE_LAMBDA { unrolled<kRows * kVectors>(body); };
-  Vec sum[kRows * kVectors];
-  for_each_sum([&](int i) TURNPIKE_LAMBDA {
-    sum[i] = hn::Load(kD, part.start.values + place(part.start.stride, i));
-  });
-  const Index step = tile.chains;
-  for (Index begin = part.begin;;) {
-    const Index end = std::min(begin + kProductChain, part.end);
-    add_chain<Weight, kRows, kPanelVectors, kPanels>(matrix, tile, begin, end, step, sum);
-    if (begin != part.begin)
-      for_each_sum([&](int i)
-                       TURNPIKE_LAMBDA { sum[i] += hn::Load(kD, sums + place(kSumsStride, i)); });
+  if (start.values == nullptr) [[unlikely]]
     for_each_sum([&](int i)
-                     TURNPIKE_LAMBDA { hn::Store(sum[i], kD, sums + place(kSumsStride, i)); });
-    begin = step > 1 ? begin + 1 : end;
-    if (begin >= (step > 1 ? step : part.end)) return;
-    // Any other constant would hold on to a register, which the tile cannot spare.
-    for_each_sum([&](int i) TURNPIKE_LAMBDA { sum[i] = hn::Zero(kD); });
-  }
+                     TURNPIKE_LAMBDA { sum[i] += hn::Load(kD, sums + place(kSumsStride, i)); });
+  for_each_sum([&](int i) TURNPIKE_LAMBDA { hn::Store(sum[i], kD, sums + place(kSumsStride, i)); });
 }
 
-using TileFn = void (*)(const Matrix& matrix, const Tile& tile, const Part& part, float* sums);
+using TileFn = void (*)(const Tile& tile, Index begin, Index end, Rows start, float* sums);
 
 // Entry [rows][vectors - 1]. Row 0 holds the tiles of one row and two panels.
 template <typename Weight, int kEntry>
@@ -128,9 +111,9 @@ constexpr TileFn tile_entry() {
   constexpr int kRows = kEntry / kMaxPanelVectors;
   constexpr int kVectors = kEntry % kMaxPanelVectors + 1;
   if constexpr (kRows == 0) {
-    return multiply_part<Weight, 1, kVectors, single_row_panels(kLanes)>;
+    return multiply_chain<Weight, 1, kVectors, single_row_panels(kLanes)>;
   } else {
-    return multiply_part<Weight, std::min(kRows, tile_rows(kRegisters, kVectors)), kVectors, 1>;
+    return multiply_chain<Weight, std::min(kRows, tile_rows(kRegisters, kVectors)), kVectors, 1>;
   }
 }
 
@@ -142,18 +125,29 @@ constexpr std::array<TileFn, kTileEntries> tile_table(
   return {tile_entry<Weight, kEntries>()...};
 }
 
-HWY_NOINLINE void multiply_deep(TileFn run, const Matrix& matrix, const Tile& tile, float* sums) {
+// A part of the depth. Its chains are interleaved, or else follow each other.
+HWY_NOINLINE void multiply_part(TileFn run, const Tile& tile, Index begin, Index end, Rows start,
+                                float* sums) {
+  const bool interleaved = tile.chains > 1;
+  for (Index k = begin; k < (interleaved ? tile.chains : end);
+       k += interleaved ? 1 : kProductChain) {
+    run(tile, k, std::min(k + kProductChain, end), start, sums);
+    start = {};
+  }
+}
+
+HWY_NOINLINE void multiply_deep(TileFn run, const Tile& tile, float* sums) {
   HWY_ALIGN float totals[kMaxTileRows * kSumsStride] = {};
   Rows start = {tile.start, tile.start_stride};
-  for (Index begin = 0; begin < matrix.depth; begin += kLongestPlainProduct) {
-    const Index end = std::min(begin + kLongestPlainProduct, matrix.depth);
-    run(matrix, tile, {begin, end, start}, sums);
+  for (Index begin = 0; begin < tile.depth; begin += kLongestPlainProduct) {
+    const Index end = std::min(begin + kLongestPlainProduct, tile.depth);
+    multiply_part(run, tile, begin, end, start, sums);
     start = {sums, kSumsStride};
     for (Index row = 0; row < tile.rows; ++row) {
       for (Index v = 0; v < tile.vectors; ++v) {
         const Index i = row * kSumsStride + v * kLanes;
         const Vec lost = carry_into(totals + i, hn::Load(kD, sums + i));
-        hn::Store(end < matrix.depth ? lost : hn::Load(kD, totals + i), kD, sums + i);
+        hn::Store(end < tile.depth ? lost : hn::Load(kD, totals + i), kD, sums + i);
       }
     }
   }
@@ -168,8 +162,10 @@ void multiply(const Matrix& matrix, const Tile& tile, float* sums) {
                           ? matrix.panel_vectors - 1
                           : tile.rows * kMaxPanelVectors + tile.vectors - 1;
   const TileFn run = kTables[static_cast<int>(matrix.storage)][static_cast<size_t>(entry)];
-  if (matrix.depth > kLongestPlainProduct) return multiply_deep(run, matrix, tile, sums);
-  run(matrix, tile, {0, matrix.depth, {tile.start, tile.start_stride}}, sums);
+  const Rows start = {tile.start, tile.start_stride};
+  if (tile.depth <= kProductChain && tile.chains == 1) return run(tile, 0, tile.depth, start, sums);
+  if (tile.depth > kLongestPlainProduct) return multiply_deep(run, tile, sums);
+  multiply_part(run, tile, 0, tile.depth, start, sums);
 }
 
 template <typename Finish>

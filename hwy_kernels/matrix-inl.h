@@ -16,6 +16,7 @@ struct Tile {
   const float* x;
   Index x_stride;
   Index rows;
+  Index depth;
   const char* weights;
   const char* prefetch;  // a part of the next panel, to fetch one line of per row of weights
   const float* start;    // the bias, unless the caller has a value for each row
@@ -24,6 +25,7 @@ struct Tile {
   Index first_row;
   Index first_vector;
   int vectors;  // of one panel, or of two
+  bool is_streamed;
 };
 
 // The sums of a tile, with a fixed distance between rows.
@@ -42,6 +44,10 @@ HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, cons
   const Index most_rows = tile_rows(kRegisters, matrix.panel_vectors);
   const Index whole_panels = matrix.vectors / matrix.panel_vectors;
   const Index ahead = product.backwards != 0 ? -panel_bytes : panel_bytes;
+  Tile tile;
+  tile.x_stride = product.x_stride;
+  tile.depth = matrix.depth;
+  tile.is_streamed = matrix.is_streamed();
   for (Index left = product.end_panel - product.first_panel; left > 0;) {
     Index panel =
         product.backwards != 0 ? product.first_panel + left - 1 : product.end_panel - left;
@@ -55,8 +61,6 @@ HWY_INLINE void for_each_tile(const Matrix& matrix, const Product& product, cons
     }
     left -= panels;
 
-    Tile tile;
-    tile.x_stride = product.x_stride;
     tile.weights = static_cast<const char*>(product.weights) + panel * panel_bytes;
     tile.first_vector = panel * matrix.panel_vectors;
     tile.vectors = static_cast<int>(panels) * matrix.vectors_in(panel);
