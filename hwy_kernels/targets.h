@@ -10,6 +10,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "contract/isa.h"
+#include "contract/tuning.h"
 #include "hwy_kernels/configuration.h"
 #include "hwy_kernels/kernels.h"
 

@@ -18,7 +18,13 @@ using D = hn::ScalableTag<float>;
 using Vec = hn::Vec<D>;
 inline constexpr D kD;
 inline constexpr Index kLanes = hn::MaxLanes(kD);
-inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+inline constexpr Isa kIsa = HWY_TARGET == HWY_AVX3            ? Isa::avx512
+                            : HWY_TARGET == HWY_AVX2          ? Isa::avx2
+                            : HWY_TARGET == HWY_SSE4          ? Isa::sse4
+                            : HWY_TARGET == TURNPIKE_HWY_NEON ? Isa::neon
+                                                              : Isa::scalar;
+static_assert(kIsa == Isa::scalar || kLanes == facts_of(kIsa).lanes);
+inline constexpr int kRegisters = facts_of(kIsa).registers;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // The first n lanes, for n in 1..lanes; the others are 0. No byte past them is touched.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "contract/common.h"
+#include "contract/isa.h"
 #include "jit_kernels/assembler.h"
 #include "jit_kernels/image.h"
 #include "turnpike/plan.h"
@@ -100,13 +101,12 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // Wraps the code so far in a prologue and an epilogue that save what it used.
   Image finish();
 
-  [[nodiscard]] int max_lanes() const {
-    return isa_ == Isa::avx512 ? 16 : isa_ == Isa::avx2 ? 8 : 4;
-  }
-  [[nodiscard]] int registers() const { return isa_ == Isa::avx512 ? 32 : 16; }
-  [[nodiscard]] bool has_fma() const { return isa_ != Isa::sse4; }
+  [[nodiscard]] const IsaFacts& facts() const { return facts_of(isa_); }
+  [[nodiscard]] int max_lanes() const { return facts().lanes; }
+  [[nodiscard]] int registers() const { return facts().registers; }
+  [[nodiscard]] bool has_fma() const { return facts().has_fma; }
   // Op::times_power_of_two, and UnaryOp::fraction: what rounding to the nearest integer leaves.
-  [[nodiscard]] bool has_exponent_ops() const { return isa_ == Isa::avx512; }
+  [[nodiscard]] bool has_exponent_ops() const { return facts().has_exponent_ops; }
   [[nodiscard]] int lanes() const { return lanes_; }
   // Operations from here on use the narrowest register that holds `count` floats.
   void fit_lanes(Index count);

@@ -30,6 +30,7 @@ lib_sources = c_api_sources + files(
   'runtime/aligned_buffer.cc',
   'runtime/backend_rules.cc',
   'runtime/buffers.cc',
+  'runtime/caches.cc',
   'runtime/cpu.cc',
   'runtime/errors.cc',
   'runtime/kernel_cache.cc',

@@ -1,4 +1,4 @@
-// The pooling kernels, and the copy that converts between layouts.
+// The pooling kernels.
 #pragma once
 
 #include <array>
@@ -135,22 +135,6 @@ struct PoolScatterShape {
   bool counts_channels = false;  // an index is flat within the tensor
   bool column_major = false;
   auto operator<=>(const PoolScatterShape&) const = default;
-};
-
-// to[r * to_stride + c] = from[r * from_stride + c], or from[c * from_stride + r] if transposing.
-struct CopyShape {
-  static constexpr const char* kName = "copy";
-  struct Args {
-    const float* from;
-    Index from_stride;
-    float* to;
-    Index to_stride;
-    Index rows;
-    Index columns;
-  };
-
-  bool transpose = false;
-  auto operator<=>(const CopyShape&) const = default;
 };
 
 }  // namespace turnpike::detail

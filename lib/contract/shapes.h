@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "contract/copy.h"
 #include "contract/map.h"
 #include "contract/matrix.h"
 #include "contract/pool.h"

@@ -32,7 +32,7 @@ constexpr Index kAdditionsPerActivation = 16;
 struct MapData : PlanData {
   Kernel<MapShape> kernel;
   int signature = 0;
-  std::optional<Subnormals> subnormals;  // for an activation
+  std::optional<Arithmetic> subnormals;  // for an activation
 };
 
 [[gnu::cold]] Status wrong_call(const MapData& plan, int called) {
@@ -53,7 +53,7 @@ template <typename T>
 // A short op takes a few nanoseconds, so this is run_checked cut down to buffers of one size.
 template <typename T>
 TURNPIKE_INLINE Status apply(KernelFn<MapShape> kernel, const MapShape& shape,
-                             std::optional<Subnormals> subnormals, std::size_t size, const T* a,
+                             std::optional<Arithmetic> subnormals, std::size_t size, const T* a,
                              std::span<const T> x, std::span<const T> y, std::span<T> out) {
   const std::size_t bytes = size * sizeof(T);
   const auto is_wrong = [&](std::span<const T> in) {
@@ -135,8 +135,8 @@ TURNPIKE_INLINE Status run_planless(const T* a, std::span<const T> x, std::span<
   if (kFormula == Formula::identity && x.data() == out.data() && x.size() == out.size()) return {};
   // One mode serves all sizes, so that a signal gets the same bits however it is cut.
   return apply(kernel.get(), kNoShape,
-               is_activation(kFormula) ? std::optional(Subnormals::flush) : std::nullopt, x.size(),
-               a, x, y, out);
+               is_activation(kFormula) ? std::optional(Arithmetic::flushed) : std::nullopt,
+               x.size(), a, x, y, out);
 }
 
 std::string plan_map(Planner& planner, MapData& plan, Formula formula, const char* name, Index size,
@@ -150,7 +150,7 @@ std::string plan_map(Planner& planner, MapData& plan, Formula formula, const cha
                              : operands.buffers == 3 ? kBinary
                                                      : kUnary,
                              f64);
-  if (is_activation(formula)) plan.subnormals = subnormals_for(size, kAdditionsPerActivation);
+  if (is_activation(formula)) plan.subnormals = single_pass(size, kAdditionsPerActivation);
   plan.kernel = planner.kernel(MapShape{formula, size, f64});
   return std::string(name) + " " + std::to_string(size) + (f64 ? " f64" : "");
 }

@@ -27,7 +27,7 @@ struct PackedMatrix {
   // Too few rows leave the product waiting for its weights.
   [[nodiscard]] double work(Index rows) const {
     return static_cast<double>(matrix.depth * matrix.columns()) *
-           std::max(static_cast<double>(rows), kWorkPerStreamedValue);
+           std::max(static_cast<double>(rows), Tuning::kWorkPerStreamedValue);
   }
 };
 

@@ -102,7 +102,7 @@ std::string plan_pool(Planner& planner, PoolData& plan, const PoolDesc& desc, bo
       taps_per_target(g.axes[0]) * taps_per_target(g.axes[1]) * taps_per_target(g.axes[2]);
   plan.work_per_image =
       static_cast<double>(channels) *
-      (kWorkPerStreamedValue * static_cast<double>(g.input_plane + g.output_plane) +
+      (Tuning::kWorkPerStreamedValue * static_cast<double>(g.input_plane + g.output_plane) +
        2 * taps * static_cast<double>(backward ? g.input_plane : g.output_plane));
   if (desc.kind == PoolKind::lp) plan.least_trusted = least_trusted_norm(g, desc.p);
   if (g.images.per_item == 0) return describe(desc, g);

@@ -104,7 +104,7 @@ void reduce_in_range(const PoolData& plan, const PoolTensors& tensors, Span valu
   // A maximum does no arithmetic.
   if (plan.op.reducer == Reducer::max || plan.op.writes_codes()) return reduce();
   const bool is_norm = plan.op.reducer == Reducer::power_sum;
-  const FloatMode mode(Subnormals::flush);
+  const FloatMode mode(Arithmetic::flushed);
   const RangeWatch watch(is_norm);
   reduce();
   if (is_norm || watch.left_range()) repair(plan, tensors, values, watch.left_range());

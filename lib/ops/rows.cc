@@ -52,7 +52,7 @@ std::string plan_rows(Planner& planner, RowData& plan, RowOp op, Index size, Ind
 
 TURNPIKE_INLINE void reduce_rows(const Kernel<RowShape>& kernel, const RowShape::Args& args) {
   if (kernel.shape.op == RowOp::max) return kernel(args);
-  const FloatMode mode(Subnormals::as_caller);
+  const FloatMode mode(Arithmetic::nearest);
   kernel(args);
   for (Index row = 0; row < args.rows; ++row) {
     if (!std::isfinite(args.out[row]) && kernel.shape.op == RowOp::sum) [[unlikely]]
@@ -162,7 +162,7 @@ Status ChannelScale::run(std::span<const float> x, std::span<const float> scales
   const Index batch = items_in(scales, plan.desc.channels);
   const auto work = [&] {
     // A value costs two loads, a product and a store.
-    const FloatMode mode(subnormals_for(plan.item_values, 4));
+    const FloatMode mode(single_pass(plan.item_values, 4));
     if (!x.empty()) scale_channels(plan, x.data(), scales.data(), y.data(), batch);
   };
   return run_checked(work, buffer("scales", scales, batch, plan.desc.channels),
@@ -187,7 +187,7 @@ Status SequencePool::run(std::span<const float> x, std::span<float> out) const n
   const Index rows = items_in(x, width);
   const auto work = [&] {
     if (rows == 0) return static_cast<void>(std::ranges::fill(out, 0.0f));
-    const FloatMode mode(subnormals_for(std::ssize(x), 1));
+    const FloatMode mode(single_pass(std::ssize(x), 1));
     ColumnSumShape::Args args = {x.data(), nullptr, out.data(), rows};
     if (plan.kernel.shape.scales) {
       const bool averages = plan.kind == SequencePoolKind::average;
@@ -224,7 +224,7 @@ Status EmbeddingPool::run(std::span<const float> table, std::span<const std::int
   const auto work = [&]() -> Status {
     if (!all_below(indices, table_rows)) return explain_range("indices", indices, table_rows);
     if (rows == 0) std::ranges::fill(out, 0.0f);
-    const FloatMode mode(subnormals_for(width, rows));
+    const FloatMode mode(single_pass(width, rows));
     for (Index j = 0; rows > 0 && j < columns; ++j)
       sum_columns(kernel, {table.data(), indices.data() + j, out.data() + j * width, rows});
     return {};

@@ -2,17 +2,14 @@
 // be changed by the host program.
 #include "runtime/cpu.h"
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
+#include "contract/isa.h"
 #include "hwy_kernels/kernels.h"
+#include "runtime/cpuid.h"
 
-#if (defined(_M_X64) || defined(_M_IX86)) && !defined(__GNUC__)
-#include <intrin.h>
-#elif defined(__x86_64__) || defined(__i386__)
-#include <cpuid.h>
-#elif defined(__arm__) && defined(__linux__)
+#if defined(__arm__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -28,26 +25,14 @@ constexpr unsigned bit(Isa isa) { return 1U << static_cast<unsigned>(isa); }
   return (word & wanted) == wanted;
 }
 
-#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
-using Leaf = std::array<unsigned, 4>;  // eax, ebx, ecx, edx
-
+#ifdef TURNPIKE_HAS_CPUID
 #ifdef __GNUC__
-Leaf cpuid(unsigned leaf) {
-  unsigned a, b, c, d;
-  __cpuid_count(leaf, 0, a, b, c, d);
-  return {a, b, c, d};
-}
 std::uint64_t state_saved_by_os() {
   unsigned low, high;
   __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
   return low;
 }
 #else
-Leaf cpuid(unsigned leaf) {
-  Leaf result;
-  __cpuidex(reinterpret_cast<int*>(result.data()), static_cast<int>(leaf), 0);
-  return result;
-}
 std::uint64_t state_saved_by_os() { return _xgetbv(0); }
 #endif
 
@@ -74,8 +59,6 @@ unsigned detect_vector_sets() {
 unsigned detect_vector_sets() { return 0; }
 #endif
 
-int rank(Isa isa) { return static_cast<int>(isa == Isa::neon ? Isa::sse4 : isa); }
-
 bool cpu_has(Isa isa) noexcept {
   // Threads that race here store the same value.
   static constinit std::atomic<unsigned> detected{0};
@@ -91,7 +74,7 @@ bool cpu_has(Isa isa) noexcept {
 
 Isa best_isa(std::optional<Isa> cap) noexcept {
   for (const Isa isa : {Isa::avx512, Isa::avx2, Isa::sse4, Isa::neon}) {
-    if (is_available(isa) && (!cap || rank(isa) <= rank(*cap))) return isa;
+    if (is_available(isa) && (!cap || facts_of(isa).rank <= facts_of(*cap).rank)) return isa;
   }
   return Isa::scalar;
 }

@@ -5,7 +5,7 @@
 #include <cfenv>
 #include <cstdint>
 
-#include "contract/common.h"
+#include "contract/tuning.h"
 
 #if defined(_MSC_VER) && !defined(__GNUC__)
 #include <cfloat>
@@ -13,17 +13,21 @@
 
 namespace turnpike::detail {
 
-// Numbers below 2^-126 make a multiplication up to 100 times slower on some CPUs.
-enum class Subnormals { as_caller, flush };
+// What some work asks of the floating-point mode.
+enum class Arithmetic {
+  as_caller,  // nothing: it only moves or compares values, or each result is one instruction
+  nearest,    // rounding to nearest, which the recipes are written for
+  // That, with subnormal numbers counting as 0. Below 2^-126, a multiplication is up to 100 times
+  // slower on some CPUs.
+  flushed,
+};
 
-// Reading the mode waits for all arithmetic in flight, which can double the time of a short call.
-// So an op that makes a single pass flushes only if it has enough values, at that many additions
-// each.
-constexpr Subnormals subnormals_for(Index values, Index additions_each) {
-  constexpr Index kLeastAdditions = 8192;
-  const Index additions =
-      std::min(values, kLeastAdditions) * std::min(additions_each, kLeastAdditions);
-  return additions >= kLeastAdditions ? Subnormals::flush : Subnormals::as_caller;
+// For an op that makes a single pass over some values, at that many additions each.
+constexpr Arithmetic single_pass(Index values, Index additions_each) {
+  constexpr Index kLeast = Tuning::kLeastAdditionsToFlush;
+  return std::min(values, kLeast) * std::min(additions_each, kLeast) >= kLeast
+             ? Arithmetic::flushed
+             : Arithmetic::nearest;
 }
 
 class FloatMode {
@@ -34,10 +38,10 @@ class FloatMode {
 
   // The mode that the kernels are written for: rounding to nearest. Where the mode has to be set,
   // traps are masked too.
-  explicit FloatMode(Subnormals subnormals) {
-    if (subnormals == Subnormals::as_caller && rounds_to_nearest()) return;
+  explicit FloatMode(Arithmetic arithmetic) {
+    if (arithmetic != Arithmetic::flushed && rounds_to_nearest()) return;
     saved_ = read();
-    enter((saved_ & ~kClear) | kSet | (subnormals == Subnormals::flush ? kFlush : 0));
+    enter((saved_ & ~kClear) | kSet | (arithmetic == Arithmetic::flushed ? kFlush : 0));
   }
   explicit FloatMode(Mode mode) : saved_(read()) { enter(mode); }
   FloatMode(const FloatMode&) = delete;
@@ -122,7 +126,7 @@ class FloatMode {
 template <typename Work>
 auto flushed(const Work& work) {
   return [work] {
-    const FloatMode mode(Subnormals::flush);
+    const FloatMode mode(Arithmetic::flushed);
     return work();
   };
 }

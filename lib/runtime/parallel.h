@@ -3,23 +3,17 @@
 
 #include <algorithm>
 
-#include "contract/common.h"
+#include "contract/tuning.h"
 #include "runtime/float_mode.h"
 #include "turnpike/plan.h"
 
 namespace turnpike::detail {
 
-// Work is counted in multiply-adds. Handing a task to a waiting thread costs 1 or 2 microseconds,
-// and this much work takes about 5.
-inline constexpr double kLeastWorkPerTask = 256 * 1024;
-// Streaming a value from beyond L2 takes about as long as this many multiply-adds.
-inline constexpr double kWorkPerStreamedValue = 6;
-
 // How many tasks `pieces` pieces of `work` in all deserve.
 inline Index task_count(const Executor& executor, Index pieces, double work) {
   if (executor.threads <= 1) return 1;
   const double most = std::min({static_cast<double>(executor.threads), static_cast<double>(pieces),
-                                work / kLeastWorkPerTask});
+                                work / Tuning::kLeastWorkPerTask});
   return std::max<Index>(1, static_cast<Index>(most));
 }
 

@@ -4,6 +4,7 @@
 
 #include "hwy_kernels/kernels.h"
 #include "runtime/backend_rules.h"
+#include "runtime/caches.h"
 #include "runtime/cpu.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/settings.h"
@@ -23,7 +24,7 @@ Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
   wanted_ = settled.backend;
   plan.isa = best_isa(settled.max_isa);
   plan.executor = executor;
-  unit_ = hwy_kernels::vector_unit(plan.isa);
+  tuning_ = {hwy_kernels::vector_unit(plan.isa), cache_sizes()};
 }
 
 std::pair<AnyKernelFn, Backend> Planner::find(const AnyShape& shape, Backend wanted) {

@@ -3,11 +3,13 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "contract/shapes.h"
+#include "contract/tuning.h"
 #include "runtime/errors.h"
 #include "turnpike/plan.h"
 
@@ -40,7 +42,9 @@ class Planner {
  public:
   Planner(const Options& options, PlanData& plan);
 
-  [[nodiscard]] VectorUnit unit() const { return unit_; }
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
+  [[nodiscard]] VectorUnit unit() const { return tuning_.unit; }
+  [[nodiscard]] const Executor& executor() const { return plan_.executor; }
 
   template <typename Shape>
   Kernel<Shape> kernel(const Shape& shape) {
@@ -67,7 +71,7 @@ class Planner {
 
   PlanData& plan_;
   Backend wanted_;
-  VectorUnit unit_;
+  Tuning tuning_;
   std::string reason_;  // for the first kernel that `automatic` left to Highway
 };
 
@@ -80,6 +84,25 @@ Result<Op> make_plan(const Options& options, const Build& build) noexcept {
     planner.finish(build(planner, *data));
     return Op(NewPlan{std::move(data)});
   });
+}
+
+// The data of a plan that is one layer.
+template <typename LayerType>
+struct LayerPlan : PlanData {
+  std::optional<LayerType> layer;
+};
+
+// Makes the plan Op, whose layer is a LayerType(planner, arguments...).
+template <typename Op, typename LayerType, typename... Arguments>
+Result<Op> plan_of_layer(const Options& options, const Arguments&... arguments) noexcept {
+  return make_plan<Op, LayerPlan<LayerType>>(options, [&](Planner& planner, auto& plan) {
+    return plan.layer.emplace(planner, arguments...).name();
+  });
+}
+
+template <typename LayerType>
+const LayerType& layer_of(const PlanData& plan) {
+  return *static_cast<const LayerPlan<LayerType>&>(plan).layer;
 }
 
 // The Highway kernel for a call without a plan. The first call reads the environment; none takes

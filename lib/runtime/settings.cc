@@ -4,12 +4,17 @@
 #include <array>
 #include <cstdlib>
 
+#include "contract/isa.h"
 #include "runtime/errors.h"
 
 namespace turnpike {
 namespace {
 
-constexpr std::array kIsaNames = {"scalar", "sse4", "avx2", "avx512", "neon"};
+constexpr auto kIsaNames = [] {
+  std::array<const char*, detail::kIsaFacts.size()> names = {};
+  std::ranges::transform(detail::kIsaFacts, names.begin(), &detail::IsaFacts::name);
+  return names;
+}();
 constexpr std::array kBackendNames = {"automatic", "highway", "jit"};
 
 std::string_view variable(const char* name) {
