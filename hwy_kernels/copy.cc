@@ -19,52 +19,86 @@ void copy_rows(const CopyShape& /*shape*/, const CopyShape::Args& args) {
   }
 }
 
-// A square of kSide by kSide values.
-#if HWY_TARGET == HWY_SCALAR
-inline constexpr Index kSide = 1;
-HWY_INLINE void transpose_square(const float* from, Index /*from_stride*/, float* to,
-                                 Index /*to_stride*/) {
-  *to = *from;
+void transpose_by_values(const CopyShape::Args& a) {
+  for (Index r = 0; r < a.rows; ++r) {
+    for (Index c = 0; c < a.columns; ++c) a.to[r * a.to_stride + c] = a.from[c * a.from_stride + r];
+  }
 }
-#else
-inline constexpr Index kSide = 4;
-HWY_INLINE void transpose_square(const float* from, Index from_stride, float* to, Index to_stride) {
-  const hn::Full128<float> d;
+
+#if HWY_TARGET != HWY_SCALAR
+// A vector is moved in quads: pieces of four floats, which lie `stride` apart in memory. Loading
+// and storing them costs less than moving them between lanes would.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag d, const float* from, [[maybe_unused]] Index stride) {
+  if constexpr (constexpr Index kHalfQuads = hn::MaxLanes(Tag()) / 8; kHalfQuads > 0) {
+    const hn::Half<Tag> half;
+    return hn::Combine(d, load_quads(half, from + kHalfQuads * stride, stride),
+                       load_quads(half, from, stride));
+  } else {
+    return hn::LoadU(d, from);
+  }
+}
+
+template <typename Tag>
+HWY_INLINE void store_quads(hn::Vec<Tag> v, Tag d, float* to, [[maybe_unused]] Index stride) {
+  if constexpr (constexpr Index kHalfQuads = hn::MaxLanes(Tag()) / 8; kHalfQuads > 0) {
+    const hn::Half<Tag> half;
+    store_quads(hn::LowerHalf(half, v), half, to, stride);
+    store_quads(hn::UpperHalf(half, v), half, to + kHalfQuads * stride, stride);
+  } else {
+    hn::StoreU(v, d, to);
+  }
+}
+
+// Writes kRows by kColumns values. One of the two is 4, and the other is the length of a vector.
+template <Index kRows, Index kColumns>
+HWY_INLINE void transpose_block(const float* from, Index from_stride, float* to, Index to_stride) {
+  const hn::FixedTag<float, std::max(kRows, kColumns)> d;
   hn::Vec<decltype(d)> v[4];
-  unrolled<4>([&](int i) TURNPIKE_LAMBDA { v[i] = hn::LoadU(d, from + i * from_stride); });
-  // Two perfect shuffles transpose four by four.
+  unrolled<4>([&](int i) TURNPIKE_LAMBDA {
+    const float* row = from + i * from_stride;
+    v[i] = kRows == 4 ? load_quads(d, row, 4 * from_stride) : hn::LoadU(d, row);
+  });
+  // Two perfect shuffles transpose each four by four.
   unrolled<2>([&](int) TURNPIKE_LAMBDA {
     const decltype(hn::Zero(d)) mixed[4] = {
         hn::InterleaveLower(d, v[0], v[2]), hn::InterleaveUpper(d, v[0], v[2]),
         hn::InterleaveLower(d, v[1], v[3]), hn::InterleaveUpper(d, v[1], v[3])};
     unrolled<4>([&](int i) TURNPIKE_LAMBDA { v[i] = mixed[i]; });
   });
-  unrolled<4>([&](int i) TURNPIKE_LAMBDA { hn::StoreU(v[i], d, to + i * to_stride); });
+  unrolled<4>([&](int i) TURNPIKE_LAMBDA {
+    float* row = to + i * to_stride;
+    kRows == 4 ? hn::StoreU(v[i], d, row) : store_quads(v[i], d, row, 4 * to_stride);
+  });
+}
+
+// A band of 16 rows uses whole cache lines of the source. The last blocks overlap their neighbours.
+template <Index kRows, Index kColumns>
+HWY_INLINE void transpose_by_blocks(const CopyShape::Args& a) {
+  constexpr Index kBand = kCacheLine / kFloatBytes;
+  for (Index band = 0; band < a.rows; band += kBand) {
+    for (Index column = 0; column < a.columns; column += kColumns) {
+      for (Index row = band; row < std::min(band + kBand, a.rows); row += kRows) {
+        const Index r = std::min(row, a.rows - kRows);
+        const Index c = std::min(column, a.columns - kColumns);
+        transpose_block<kRows, kColumns>(a.from + c * a.from_stride + r, a.from_stride,
+                                         a.to + r * a.to_stride + c, a.to_stride);
+      }
+    }
+  }
 }
 #endif
 
 void transpose(const CopyShape& /*shape*/, const CopyShape::Args& args) {
   const CopyShape::Args a = args;
-  if (a.rows < kSide || a.columns < kSide) {
-    for (Index r = 0; r < a.rows; ++r) {
-      for (Index c = 0; c < a.columns; ++c)
-        a.to[r * a.to_stride + c] = a.from[c * a.from_stride + r];
-    }
-    return;
+#if HWY_TARGET != HWY_SCALAR
+  if (a.rows >= 4 && a.columns >= 4) {
+    if (kLanes > 4 && a.columns >= kLanes) return transpose_by_blocks<4, kLanes>(a);
+    if (kLanes > 4 && a.rows >= kLanes) return transpose_by_blocks<kLanes, 4>(a);
+    return transpose_by_blocks<4, 4>(a);
   }
-  // A band of 16 rows uses whole cache lines of the source. The last squares overlap their
-  // neighbours.
-  constexpr Index kBand = kCacheLine / kFloatBytes;
-  for (Index band = 0; band < a.rows; band += kBand) {
-    for (Index column = 0; column < a.columns; column += kSide) {
-      for (Index row = band; row < std::min(band + kBand, a.rows); row += kSide) {
-        const Index r = std::min(row, a.rows - kSide);
-        const Index c = std::min(column, a.columns - kSide);
-        transpose_square(a.from + c * a.from_stride + r, a.from_stride, a.to + r * a.to_stride + c,
-                         a.to_stride);
-      }
-    }
-  }
+#endif
+  transpose_by_values(a);
 }
 
 KernelFn<CopyShape> choose_copy(const CopyShape& shape) {

@@ -13,8 +13,7 @@ bool is_compiled(Isa isa);
 VectorUnit vector_unit(Isa isa);
 
 AnyKernelFn find(const MapShape& shape, Isa isa);
-AnyKernelFn find(const DenseShape& shape, Isa isa);
-AnyKernelFn find(const StageShape& shape, Isa isa);
+AnyKernelFn find(const ProductShape& shape, Isa isa);
 AnyKernelFn find(const SequenceShape& shape, Isa isa);
 AnyKernelFn find(const PoolRowShape& shape, Isa isa);
 AnyKernelFn find(const PoolPlanesShape& shape, Isa isa);

@@ -1,75 +1,106 @@
-// The map kernel: one formula along rows.
+// The map kernel, and the compiled loops of the recipes in kCompiledRecipes.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "hwy_kernels/map.cc"
 #include <hwy/foreach_target.h>
 
-#include "hwy_kernels/recipes-inl.h"
+#include "hwy_kernels/map-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
 #include "contract/formulas-inl.h"
 
-// ARMv7's NEON has no float64, so there the fallback target serves it.
-inline constexpr bool kHasF64 = HWY_HAVE_FLOAT64;
+inline constexpr std::size_t kCompiled = std::tuple_size_v<decltype(kCompiledRecipes)>;
 
 template <typename T, typename ChunkOfT>
 struct MapIo {
-  ChunkOfT chunk;
-  T* const* buffers;
-  const T* scalars;
-  Index size;
+  static constexpr bool kIsF64 = std::is_same_v<T, double>;
 
-  HWY_INLINE auto load(int buffer, int part = 0) {
-    return chunk.load(buffers[buffer] + part * size);
+  ChunkOfT chunk;
+  T* const* rows;
+  const Index* part_strides;
+  const T* scalars;
+
+  HWY_INLINE auto load(int operand, int part = 0) {
+    return chunk.load(rows[operand] + part * part_strides[operand]);
   }
-  HWY_INLINE auto scalar(int i) { return hn::Set(hn::ScalableTag<T>(), scalars[i]); }
+  HWY_INLINE auto scalar(int /*operand*/, int part = 0) {
+    return hn::Set(hn::ScalableTag<T>(), scalars[part]);
+  }
   template <typename V>
-  HWY_INLINE void store(int buffer, V v) {
-    chunk.store(v, buffers[buffer]);
+  HWY_INLINE void store(int operand, V v, int part = 0) {
+    chunk.store(v, rows[operand] + part * part_strides[operand]);
   }
 };
 
-template <typename T, Formula kFormula>
-void map([[maybe_unused]] const MapShape& shape, const MapShape::Args& args) {
-  static constexpr Operands kOperands = operands_of(kFormula);
-  // Unrolling pays where the loop's own instructions rival the formula's.
-  constexpr int kUnroll = is_cell(kFormula) || kFormula >= Formula::adam ? 1 : 4;
+template <std::size_t kIndex>
+using CompiledRecipe =
+    std::remove_const_t<std::tuple_element_t<kIndex, decltype(kCompiledRecipes)>>;
+
+template <std::size_t kIndex>
+inline constexpr bool kIsElementwise = std::is_same_v<CompiledRecipe<kIndex>, ElementwiseRecipe>;
+
+template <typename T, std::size_t kIndex>
+HWY_NOINLINE void compiled_loop(const Program& /*program*/, const MapShape::Args& args) {
+  static constexpr auto kRecipe = std::get<kIndex>(kCompiledRecipes);
+  constexpr int kOperands = kRecipe.operands();
+  constexpr int kUnroll = kIsElementwise<kIndex> ? Tuning::kCompiledUnroll : 1;
+  // Local copies, which the stores cannot alias, stay in registers.
+  T* rows[kOperands];
+  Index part_strides[kOperands];
+  T scalars[kRecipe.scalars() + 1] = {};
   const Index size = args.size;
-  const Index rows = kOperands.has_rows ? args.rows : 1;
-  for (Index row = 0; row < rows; ++row) {
-    // Local copies, which the stores cannot alias, stay in registers.
-    T* buffers[kMaxOperands] = {};
-    T scalars[kAdamScalars] = {};
-    unrolled<kOperands.buffers>([&](int i) TURNPIKE_LAMBDA {
-      buffers[i] =
-          static_cast<T*>(const_cast<void*>(args.buffers[i])) + row * size * kOperands.row_step[i];
-    });
-    unrolled<kOperands.scalars>([&](int i) TURNPIKE_LAMBDA {
-      scalars[i] = static_cast<const T*>(args.scalars)[kOperands.scalars_per_row ? row : i];
+  unrolled<kOperands>([&](int i) TURNPIKE_LAMBDA {
+    rows[i] = static_cast<T*>(const_cast<void*>(args.operands[i]));
+    part_strides[i] = args.strides[i].part;
+  });
+  for (Index left = args.rows;;) {
+    unrolled<kRecipe.scalars()>([&](int i) TURNPIKE_LAMBDA {
+      scalars[i] = rows[kOperands - 1][i * part_strides[kOperands - 1]];
     });
     for_each_chunk<T, kUnroll>(size, [&](auto chunk, int) TURNPIKE_LAMBDA {
-      MapIo<T, decltype(chunk)> io{chunk, buffers, scalars, size};
-      if constexpr (std::is_same_v<T, double>) {
-        io.store(0, arithmetic_formula(kFormula, io));
-      } else {
-        float_formula(kFormula, shape.cell, shape.gate_position, io);
-      }
+      MapIo<T, decltype(chunk)> io{chunk, rows, part_strides, scalars};
+      kRecipe(io);
     });
+    if (--left == 0) return;
+    unrolled<kOperands>([&](int i) TURNPIKE_LAMBDA { rows[i] += args.strides[i].row; });
   }
 }
 
-template <int kIndex = 0>
+template <std::size_t... kIndices>
+constexpr std::array<ProgramLoop, kCompiled> float_loops(
+    std::index_sequence<kIndices...> /*indices*/) {
+  return {compiled_loop<float, kIndices>...};
+}
+
+ProgramLoop loop_for(const Program& program) {
+  static constexpr auto kLoops = float_loops(std::make_index_sequence<kCompiled>());
+  return program.compiled == Program::kInterpreted
+             ? interpret
+             : kLoops[static_cast<std::size_t>(program.compiled)];
+}
+
+template <ProgramLoop kLoop>
+void map(const MapShape& shape, const MapShape::Args& args) {
+  kLoop(shape.program, args);
+}
+
+// Null for float64 on a target that has none, as ARMv7's NEON.
+template <std::size_t kIndex = 0>
 HWY_INLINE KernelFn<MapShape> map_for(const MapShape& shape) {
-  constexpr auto kFormula = static_cast<Formula>(kIndex);
-  if constexpr (kIndex + 1 < kFormulaCount) {
-    if (shape.formula != kFormula) return map_for<kIndex + 1>(shape);
+  if constexpr (kIndex == kCompiled) {
+    return map<interpret>;
+  } else {
+    if (shape.program.compiled != static_cast<int>(kIndex)) return map_for<kIndex + 1>(shape);
+    if (!shape.f64) return map<compiled_loop<float, kIndex>>;
+    if constexpr (HWY_HAVE_FLOAT64 != 0 && kIsElementwise<kIndex>) {
+      if constexpr (std::get<kIndex>(kCompiledRecipes).has_f64())
+        return map<compiled_loop<double, kIndex>>;
+    }
+    return nullptr;
   }
-  if (!shape.f64) return map<float, kFormula>;
-  if constexpr (kHasF64 && has_f64(kFormula)) return map<double, kFormula>;
-  return nullptr;
 }
 
 KernelFn<MapShape> choose_map(const MapShape& shape) { return map_for(shape); }

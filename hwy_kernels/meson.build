@@ -38,14 +38,16 @@ summary('SIMD', simd)
 
 hwy_sources = files(
   'copy.cc',
-  'dense.cc',
+  'interpreter.cc',
   'map.cc',
   'normalize.cc',
   'pool.cc',
   'pool_block.cc',
   'pool_scatter.cc',
-  'recurrent.cc',
+  'product.cc',
+  'product_folded.cc',
   'rows.cc',
+  'sequence.cc',
   'targets.cc',
   'viterbi.cc',
 )

@@ -12,11 +12,9 @@ namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
 // The maximum may drop a NaN: its exponential is NaN, and so is the sum that divides all.
 void softmax_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
-  // Each pass over a row ends in a long chain of latencies. Taking a few short rows through a pass
-  // together lets those chains overlap.
-  constexpr Index kMostRows = 8;
+  constexpr Index kMostRows = Tuning::kRowsTogether;
   const Index n = shape.size;
-  const Index most_rows = n <= 256 ? kMostRows : 1;
+  const Index most_rows = n <= Tuning::kShortRow ? kMostRows : 1;
   float per_row[kMostRows];
   for (Index first = 0; first < args.outer; first += most_rows) {
     const Index rows = std::min(most_rows, args.outer - first);
@@ -163,10 +161,9 @@ HWY_NOINLINE void layer_norm_in_float64(const LayerNormShape& shape,
 
 template <bool kAffine>
 void layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
-  // As in softmax, a few short rows go through each pass together.
-  constexpr Index kMostRows = 8;
+  constexpr Index kMostRows = Tuning::kRowsTogether;
   const Index n = shape.size;
-  const Index most_rows = n <= 256 ? kMostRows : 1;
+  const Index most_rows = n <= Tuning::kShortRow ? kMostRows : 1;
   const float inverse_n = 1 / static_cast<float>(n);
   const float* scale = args.scale;
   const float* bias = args.bias;

@@ -111,6 +111,11 @@ HWY_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
 HWY_INLINE Mask either(Mask a, Mask b) { return hn::Or(a, b); }
 HWY_INLINE Mask but_not(Mask a, Mask b) { return hn::AndNot(b, a); }
 
+HWY_INLINE Vec to_slot(Mask mask) { return hn::VecFromMask(kD, mask); }
+HWY_INLINE Mask to_mask(Vec x) { return hn::MaskFromVec(x); }
+HWY_INLINE Vec to_high_half(Vec x) { return hn::BitCast(kD, hn::ShiftLeft<16>(as_ints(x))); }
+HWY_INLINE Vec high_half(Vec x) { return hn::And(x, int_constant(-0x10000)); }
+
 // Combines all lanes, and leaves the result in each.
 HWY_INLINE Vec sum_of_lanes(Vec x) { return hn::SumOfLanes(kD, x); }
 HWY_INLINE Vec maximum_of_lanes(Vec x) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "contract/tuning.h"
 #include "hwy_kernels/configuration.h"
 #include "hwy_kernels/kernels.h"
+#include "turnpike/elementwise.h"
 
 namespace turnpike::detail::hwy_kernels {
 

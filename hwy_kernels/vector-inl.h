@@ -144,8 +144,25 @@ HWY_INLINE void for_each_chunk(Index n, const Body& body) {
   for_each_chunk<T, kUnroll>(0, n, body);
 }
 
-// This many chains hide the latency of an addition or a maximum.
-inline constexpr int kFoldChains = 4;
+// Combines each group of kGroup neighbouring lanes of kCount vectors, both powers of two. The
+// results follow each other from the first lane of v[0] on. A group is combined in the same order
+// whatever the count.
+template <int kGroup, int kCount, typename Combine>
+HWY_INLINE void combine_neighbours([[maybe_unused]] Vec* v,
+                                   [[maybe_unused]] const Combine& combine) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kGroup > 1) {
+    unrolled<ceil_div(kCount, 2)>([&](int i) TURNPIKE_LAMBDA {
+      const Vec low = v[2 * i];
+      const Vec high = v[kCount > 1 ? 2 * i + 1 : 0];
+      v[i] = combine(hn::ConcatEven(kD, high, low), hn::ConcatOdd(kD, high, low));
+    });
+    combine_neighbours<kGroup / 2, ceil_div(kCount, 2)>(v, combine);
+  }
+#endif
+}
+
+inline constexpr int kFoldChains = Tuning::kFoldChains;
 
 // Combines term(chunk) over the floats from `begin` to `end`, lane by lane.
 template <typename Term, typename Combine>

@@ -141,6 +141,16 @@ Vec Emitter::constant_by_lane(const std::function<float(int)>& value) {
   return aligned(pool_entry(lanes));
 }
 
+Address Emitter::constant_bytes(std::span<const std::byte> bytes) {
+  const Index entry_bytes = max_lanes() * kFloatBytes;
+  const Address start = pool_ + displacement(std::ssize(pool_entries_) * entry_bytes);
+  for (Index done = 0; done < std::ssize(bytes); done += entry_bytes) {
+    std::memcpy(pool_entries_.emplace_back().data(), &bytes[done],
+                std::min(entry_bytes, std::ssize(bytes) - done));
+  }
+  return start;
+}
+
 Vec Emitter::constant(float value) { return constant_int(std::bit_cast<std::int32_t>(value)); }
 
 Vec Emitter::constant_int(std::int32_t value) {
@@ -200,7 +210,11 @@ void Emitter::count_down(const Gp& count, const std::function<void()>& body) {
 }
 
 void Emitter::add_bytes(const Gp& pointer, Index bytes) {
-  if (bytes != 0) add(pointer, static_cast<std::uint32_t>(displacement(bytes)));
+  if (bytes == 0) return;
+  if (fits_32_bits(bytes)) return add(pointer, static_cast<std::uint32_t>(bytes));
+  const Gp distance(*this);
+  mov(distance, bytes);
+  add(pointer, distance);
 }
 
 void Emitter::add_floats(const Gp& pointer, const Xbyak::Operand& index, std::size_t stride_arg) {

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "contract/common.h"
@@ -16,7 +17,6 @@
 #include "jit_kernels/assembler.h"
 #include "jit_kernels/image.h"
 #include "turnpike/plan.h"
-#include "turnpike/types.h"
 
 namespace turnpike::detail::jit_kernels {
 
@@ -130,6 +130,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec constant(float value);
   Vec constant_int(std::int32_t value);
   Vec constant_by_lane(const std::function<float(int)>& value);
+  // Puts a table among the constants.
+  Address constant_bytes(std::span<const std::byte> bytes);
   // Loads the constants that `body` uses into the registers that it leaves free, less `spare`.
   // The body is emitted once on trial and taken back, so it must not define a label.
   void pin_constants(const std::function<void()>& body, int spare = 0);
@@ -142,11 +144,14 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // `count` floats, at any alignment; other lanes are 0. No other byte is touched.
   Vec load(const Address& address, Index count);
   void store(const Address& address, Vec value, Index count);
-  Vec load_weights(const Address& address, WeightStorage storage);
+  // A vector of 16-bit values: as they are, in the low half of each lane; or converted from f16.
+  Vec load_halves(const Address& address);
+  Vec load_f16(const Address& address);
   // `count` unsigned integers of 1, 4 or (stores only) 8 bytes, to and from 32-bit lanes.
   Vec load_ints(const Address& address, Index bytes_each, Index count);
   void store_ints(const Address& address, Vec value, Index bytes_each, Index count);
-  Vec broadcast(const Address& address);
+  // `count` neighbouring floats, a power of two, repeated over all lanes.
+  Vec broadcast(const Address& address, int count = 1);
   void prefetch_to_l1(const Address& address) { prefetcht0(ptr[address]); }
   void prefetch_to_l2(const Address& address) { prefetcht1(ptr[address]); }
 

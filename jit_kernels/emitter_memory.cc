@@ -87,29 +87,37 @@ void Emitter::store(const Address& address, Vec value, Index count) {
   store_bytes(address, std::move(value), count * kFloatBytes);
 }
 
-Vec Emitter::broadcast(const Address& address) {
+Vec Emitter::broadcast(const Address& address, int count) {
+  if (count == lanes_) return load(address, count);
   Vec result = allocate();
-  if (isa_ == Isa::sse4) {
-    movss(reg(result), ptr[address]);
-    shufps(reg(result), reg(result), 0);
+  const Xbyak::Xmm r = reg(result);
+  const Xbyak::Ymm wide = lanes_ == 16 ? Xbyak::Zmm(result.index_) : Xbyak::Ymm(result.index_);
+  if (count == 1 && isa_ == Isa::sse4) {
+    movss(r, ptr[address]);
+    shufps(r, r, 0);
+  } else if (count == 1) {
+    vbroadcastss(r, ptr[address]);
+  } else if (count == 2) {
+    isa_ == Isa::sse4 ? movddup(r, ptr[address]) : vbroadcastsd(wide, ptr[address]);
+  } else if (count == 4) {
+    isa_ == Isa::avx512 ? vbroadcastf32x4(wide, ptr[address]) : vbroadcastf128(wide, ptr[address]);
   } else {
-    vbroadcastss(reg(result), ptr[address]);
+    vbroadcastf32x8(Xbyak::Zmm(result.index_), ptr[address]);
   }
   return result;
 }
 
-Vec Emitter::load_weights(const Address& address, WeightStorage storage) {
-  if (storage == WeightStorage::f32) return aligned(address);
-  const bool sse = isa_ == Isa::sse4;
+Vec Emitter::load_halves(const Address& address) {
   Vec result = allocate();
-  const Xbyak::Xmm r = reg(result);
-  if (storage == WeightStorage::bf16) {
-    sse ? pmovzxwd(r, ptr[address]) : vpmovzxwd(r, ptr[address]);
-    sse ? pslld(r, 16) : vpslld(r, r, 16);
-  } else {
-    if (sse) throw Declined{"f16 weights need the F16C instructions, which come with avx2"};
-    vcvtph2ps(r, ptr[address]);
-  }
+  isa_ == Isa::sse4 ? pmovzxwd(reg(result), ptr[address]) : vpmovzxwd(reg(result), ptr[address]);
+  return result;
+}
+
+Vec Emitter::load_f16(const Address& address) {
+  if (!facts().widens_f16)
+    throw Declined{"f16 weights need the F16C instructions, which come with avx2"};
+  Vec result = allocate();
+  vcvtph2ps(reg(result), ptr[address]);
   return result;
 }
 

@@ -7,16 +7,12 @@
 namespace turnpike::detail::jit_kernels {
 
 void emit(Emitter& e, const MapShape& shape);
-void emit(Emitter& e, const DenseShape& shape);
-void emit(Emitter& e, const StageShape& shape);
+void emit(Emitter& e, const ProductShape& shape);
 void emit(Emitter& e, const SequenceShape& shape);
 void emit(Emitter& e, const PoolRowShape& shape);
 void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
 void emit(Emitter& e, const ColumnSumShape& shape);
-
-// How many chains the sequence kernel of such a layer splits each sum into.
-int sequence_chains(const Emitter& e, Stage stage, const CellOptions& cell, Index units);
 
 // `floats` further on.
 inline Address at(const Address& base, Index floats) {

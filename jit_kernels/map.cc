@@ -1,70 +1,97 @@
-// The map kernel: one formula along rows of a fixed size.
-#include <deque>
-
-#include "jit_kernels/generators.h"
-#include "jit_kernels/recipes.h"
+// The map kernel: a program along rows of a fixed size.
+#include "jit_kernels/program.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
 
 using Args = MapShape::Args;
 
-struct MapIo {
-  Emitter& e;
-  const std::deque<Gp>& buffers;
-  const std::vector<Vec>& scalars;
-  Index size;
-  Index offset;
-  Index count;
+class MapGenerator {
+ public:
+  MapGenerator(Emitter& e, const MapShape& shape) : e_(e), shape_(shape) {}
 
-  Vec load(int buffer, int part = 0) {
-    return e.load(at(buffers[buffer], part * size + offset), count);
+  void emit_all() {
+    aim_pointers();
+    // A tail's load takes one more register.
+    if (shape_.size > e_.max_lanes()) e_.pin_constants([&] { vector(0, e_.max_lanes()); }, 1);
+    if (std::ranges::count(shape_.strides, 0, &Strides::row) == kMaxOperands) {
+      row();
+      return;
+    }
+    const Gp rows(e_);
+    e_.mov(rows, e_.arg(offsetof(Args, rows)));
+    e_.count_down(rows, [&] {
+      const Index moved = row();
+      for (int i = 0; i < kMaxOperands; ++i) {
+        if (!pointers_[i]) continue;
+        e_.add_bytes(*pointers_[i],
+                     (shape_.strides[i].row - (walks_[i] ? moved : 0)) * kFloatBytes);
+      }
+    });
   }
-  Vec scalar(int i) { return scalars[i]; }
-  void store(int buffer, Vec v) { e.store(at(buffers[buffer], offset), std::move(v), count); }
+
+ private:
+  void aim_pointers() {
+    const Gp list(e_);
+    e_.mov(list, e_.arg(offsetof(Args, operands)));
+    for (const Step& step : shape_.program.steps) {
+      if (step.op > Opcode::store) continue;
+      std::optional<Gp>& pointer = pointers_[step.operand];
+      if (!pointer) e_.mov(pointer.emplace(e_), e_.qword[list + step.operand * sizeof(void*)]);
+      if (step.op != Opcode::scalar) {
+        walks_[step.operand] = true;
+      } else if (Vec& scalar = scalars_[{step.operand, step.part}]; scalar.empty()) {
+        scalar = e_.broadcast(address(step.operand, step.part, 0));
+      }
+    }
+  }
+
+  [[nodiscard]] Address address(int operand, int part, Index offset) const {
+    return at(*pointers_[operand], part * shape_.strides[operand].part + offset);
+  }
+
+  void vector(Index offset, Index count) {
+    emit_program(
+        e_, shape_.program,
+        [&](const Step& step) {
+          return step.op == Opcode::scalar
+                     ? scalars_.at({step.operand, step.part})
+                     : e_.load(address(step.operand, step.part, offset), count);
+        },
+        [&](const Step& step, Vec value) {
+          e_.store(address(step.operand, step.part, offset), std::move(value), count);
+        });
+  }
+
+  // Returns how far the pointers have moved.
+  Index row() {
+    for (const auto& [place, scalar] : scalars_) {
+      if (shape_.strides[place.first].row != 0)
+        e_.assign(scalar, e_.broadcast(address(place.first, place.second, 0)));
+    }
+    const bool is_short = shape_.program.steps.size() <= Tuning::kMostLightSteps;
+    return for_each_vector(
+        e_, shape_.size, is_short ? Tuning::kGeneratedUnroll : 1,
+        [&](Index offset, Index count) { vector(offset, count); },
+        [&](Index floats) {
+          for (int i = 0; i < kMaxOperands; ++i) {
+            if (walks_[i]) e_.add_bytes(*pointers_[i], floats * kFloatBytes);
+          }
+        });
+  }
+
+  Emitter& e_;
+  const MapShape& shape_;
+  std::array<std::optional<Gp>, kMaxOperands> pointers_;
+  std::array<bool, kMaxOperands> walks_ = {};   // along a row, as all but scalars do
+  std::map<std::pair<int, int>, Vec> scalars_;  // by operand and part
 };
 
 }  // namespace
 
 void emit(Emitter& e, const MapShape& shape) {
   if (shape.f64) throw Declined{"the JIT generates float32 only"};
-  const Operands operands = operands_of(shape.formula);
-  std::deque<Gp> buffers;
-  for (int i = 0; i < operands.buffers; ++i) {
-    e.mov(buffers.emplace_back(e), e.arg(offsetof(Args, buffers) + i * sizeof(void*)));
-  }
-  const Gp scalar_source(e);
-  std::vector<Vec> scalars;
-  if (operands.scalars > 0) e.mov(scalar_source, e.arg(offsetof(Args, scalars)));
-  for (int i = 0; i < operands.scalars; ++i) scalars.push_back(e.broadcast(at(scalar_source, i)));
-
-  const auto body = [&](Index offset, Index count) {
-    MapIo io{e, buffers, scalars, shape.size, offset, count};
-    float_formula(shape.formula, shape.cell, shape.gate_position, io);
-  };
-  const auto row = [&] {
-    // Long formulas gain nothing from unrolling.
-    const Index unroll = is_cell(shape.formula) || shape.formula >= Formula::adam ? 1 : 8;
-    return for_each_vector(e, shape.size, unroll, body, [&](Index floats) {
-      for (const Gp& buffer : buffers) e.add_bytes(buffer, floats * kFloatBytes);
-    });
-  };
-  // A tail's load takes one more register.
-  if (shape.size > e.max_lanes()) e.pin_constants([&] { body(0, e.max_lanes()); }, 1);
-  if (!operands.has_rows) return static_cast<void>(row());
-
-  const Gp rows(e);
-  e.mov(rows, e.arg(offsetof(Args, rows)));
-  e.count_down(rows, [&] {
-    if (operands.scalars_per_row) {
-      e.assign(scalars[0], e.broadcast(scalar_source));
-      e.add_bytes(scalar_source, kFloatBytes);
-    }
-    const Index moved = row();
-    for (int i = 0; i < operands.buffers; ++i) {
-      e.add_bytes(buffers[i], (operands.row_step[i] * shape.size - moved) * kFloatBytes);
-    }
-  });
+  MapGenerator(e, shape).emit_all();
 }
 
 }  // namespace turnpike::detail::jit_kernels

@@ -18,21 +18,24 @@ endif
 
 if xbyak_dep.found()
   jit_sources = files(
-    'dense.cc',
     'emitter.cc',
     'emitter_lanes.cc',
     'emitter_math.cc',
     'emitter_memory.cc',
+    'epilogue.cc',
     'executable.cc',
     'inspection.cc',
     'kernels.cc',
     'map.cc',
-    'matrix.cc',
     'pool.cc',
     'pool_planes.cc',
+    'product.cc',
+    'product_folded.cc',
+    'program.cc',
     'rows.cc',
     'sequence.cc',
-    'stage.cc',
+    'taps.cc',
+    'tile.cc',
   )
 else
   jit_sources = files('disabled.cc')

@@ -4,7 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "contract/map.h"
+#include "contract/matrix.h"
+#include "contract/program.h"
 #include "jit_kernels/emitter.h"
 
 // Here a recipe is a generator, which runs once: small code matters more than inlining.
@@ -69,6 +70,14 @@ inline Vec select(Vec mask, Vec yes, Vec no) {
   return e.select(std::move(mask), std::move(yes), std::move(no));
 }
 
+inline Vec to_slot(Vec mask) { return mask; }
+inline Vec to_mask(Vec x) { return x; }
+inline Vec to_high_half(Vec x) { return unary(UnaryOp::shift_to_high_half, x); }
+inline Vec high_half(Vec x) {
+  Vec bits = x.emitter().constant_int(-0x10000);
+  return binary(Op::bit_and, x, bits);
+}
+
 inline Vec add_int(Vec a, Vec b) { return binary(Op::add_int, a, b); }
 inline Vec less_int(Vec a, Vec b) {
   return compare(Compare::greater_int, std::move(b), std::move(a));
@@ -103,7 +112,8 @@ inline Vec apply(const Function& f, Vec x) {
 }
 
 #include "contract/cell-inl.h"
-#include "contract/formulas-inl.h"
+#include "contract/program-inl.h"
+#include "contract/weights-inl.h"
 
 }  // namespace turnpike::detail::jit_kernels
 

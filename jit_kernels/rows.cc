@@ -37,8 +37,8 @@ void emit(Emitter& e, const RowShape& shape) {
     const Index lanes = e.lanes();
     const Index vectors = shape.size / lanes;
     const Index tail = shape.size % lanes;
-    // A chain for every 2 vectors, up to the 8 that hide the latency.
-    std::vector<Vec> chains(std::clamp<Index>(vectors / 2, 1, 8));
+    // A chain for every 2 vectors, up to those that hide the latency.
+    std::vector<Vec> chains(std::clamp<Index>(vectors / 2, 1, 2 * Tuning::kFoldChains));
     const Index count = std::min(vectors, std::ssize(chains));
     for (Index i = 0; i < std::ssize(chains); ++i)
       chains[i] =

@@ -1,7 +1,6 @@
-// The whole time loop of a small recurrent layer, unrolled over its units.
-//
-// A block's gates are a chain of about 100 cycles of latency with little work in it. The products
-// of the next block need only the old h, so they run in the shadow of that chain.
+// The whole time loop of a small recurrent layer, unrolled over its units. This emits what
+// contract/sequence_schedule.h has decided.
+#include "contract/sequence_schedule.h"
 #include "jit_kernels/generators.h"
 #include "jit_kernels/recipes.h"
 
@@ -9,41 +8,7 @@ namespace turnpike::detail::jit_kernels {
 namespace {
 
 using Args = SequenceShape::Args;
-
-constexpr Index kLastRows = 16;
-
-// Whether the gates get by with few registers.
-bool is_lean(const Emitter& e, const CellOptions& cell) {
-  return e.has_fma() && cell == kPlainCell;
-}
-
-// How a step is laid out.
-struct Schedule {
-  enum {
-    all_sums,   // the sums of all blocks are in registers at once
-    by_block,   // one block after another
-    on_demand,  // a single block, with all of h in registers
-  } order;
-  int chains;  // of each sum
-};
-
-Schedule schedule_for(const Emitter& e, Stage stage, const CellOptions& cell, Index units) {
-  const int gates = gate_count(stage);
-  const bool lean = is_lean(e, cell);
-  // Holding all of h takes a register for each unit, beside 16 for the plain cell.
-  if (units >= 4 && units + 16 <= e.registers() && gates > 1 && lean)
-    return {Schedule::on_demand, 4};
-  // With the gates, this many make up to 8 chains, which hide the latency of two FMA units.
-  const int most_chains = gates == 1 ? 4 : 2;
-  // What is left beside c and the values of one block's gates.
-  const Index blocks = ceil_div(units, e.max_lanes());
-  const bool holds_c = stage == Stage::lstm && e.registers() > 16;
-  const Index spare = !lean ? 10 : e.registers() > 16 ? 5 : 4;
-  const Index room = e.registers() - (holds_c ? blocks : 0) - spare;
-  const auto chains = static_cast<int>(std::min<Index>(most_chains, room / (blocks * gates)));
-  if (blocks > 1 && chains > 0) return {Schedule::all_sums, chains};
-  return {Schedule::by_block, most_chains};
-}
+using Order = SequenceSchedule::Order;
 
 // Emits the sums of one block of units, a row of weights at a time.
 class BlockSums {
@@ -55,8 +20,8 @@ class BlockSums {
     const Address& parking;  // 4 floats for each unit
   };
 
-  BlockSums(Emitter& e, const SequenceShape& shape, const Pointers& pointers, Index first_unit,
-            int split)
+  BlockSums(Emitter& e, const SequenceShape& shape, const SequenceSchedule& schedule,
+            const Pointers& pointers, Index first_unit)
       : e_(e),
         shape_(shape),
         pointers_(pointers),
@@ -64,8 +29,9 @@ class BlockSums {
         gates_(gate_count(shape.stage)),
         lanes_(shape.block_lanes(first_unit)),
         fold_(gates_ == 4 && first_unit > 0 ? shape.lanes / lanes_ : 1),
-        split_(split),
-        chains_(static_cast<std::size_t>(split) * gates_) {
+        split_(schedule.chains),
+        parks_candidate_input_(schedule.parks_candidate_input),
+        chains_(static_cast<std::size_t>(split_) * gates_) {
     e_.fit_lanes(Index{lanes_} * fold_);
     for (int g = 0; g < gates_; g += fold_) {
       chains_[g] = e_.own(shape.inputs != 0 ? weight(SequenceShape::kInputBiasRow, g)
@@ -159,7 +125,7 @@ class BlockSums {
   void set_candidate_input_apart() {
     if (shape_.stage != Stage::gru) return;
     candidate_input_ = std::move(chains_[2]);
-    if (e_.registers() <= 16) candidate_input_ = parked(std::move(candidate_input_), gates_);
+    if (parks_candidate_input_) candidate_input_ = parked(std::move(candidate_input_), gates_);
     chains_[2] = e_.own(weight(SequenceShape::kRecurrentBiasRow, 2));
   }
 
@@ -171,6 +137,7 @@ class BlockSums {
   int lanes_;
   int fold_;  // how many gates of a narrow last block share a vector until their sums are complete
   int split_;
+  bool parks_candidate_input_;
   Index row_ = 0;
   std::vector<Vec> chains_;
   Vec candidate_input_;
@@ -208,7 +175,7 @@ class SequenceGenerator {
   SequenceGenerator(Emitter& e, const SequenceShape& shape)
       : e_(e),
         shape_(shape),
-        schedule_(schedule_for(e, shape.stage, shape.cell, shape.units)),
+        schedule_(schedule_for(shape, e.facts())),
         weights_(e),
         x_(e),
         y_(e),
@@ -226,13 +193,13 @@ class SequenceGenerator {
     e_.mov(y_, e_.arg(offsetof(Args, y)));
     for_each_state_vector([&](Slot slot, const Address& outside, Index unit, Index count) {
       Vec value = e_.load(outside, count);
-      if (slot == Slot::cell && e_.registers() > 16) {
+      if (slot == Slot::cell && schedule_.holds_c) {
         c_registers_[unit / shape_.lanes] = std::move(value);
       } else {
         e_.store(at(slot == Slot::cell ? c_ : h_, unit), std::move(value), e_.lanes());
       }
     });
-    if (e_.registers() > 16) e_.pin_constants([&] { step(); });
+    if (schedule_.holds_constants) e_.pin_constants([&] { step(); });
 
     const Gp steps(e_);
     const Gp scratch(e_);
@@ -270,28 +237,22 @@ class SequenceGenerator {
     }
   }
 
-  void step() { schedule_.order == Schedule::all_sums ? step_with_all_sums() : step_by_block(); }
+  void step() { schedule_.order == Order::all_sums ? step_with_all_sums() : step_by_block(); }
 
-  // One broadcast serves all blocks. Only the last rows are done block by block, so that the next
-  // block's share fills the wait for a block's gates; but 16 registers leave a block too few chains
-  // to run alone.
   void step_with_all_sums() {
     std::vector<std::unique_ptr<BlockSums>> all;
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes)
       all.push_back(start_block(unit));
-    const Index last_rows = e_.registers() > 16 ? std::min(kLastRows, shape_.units) : 0;
-    while (all[0]->rows_left() > last_rows) {
+    while (all[0]->rows_left() > schedule_.last_rows) {
       const Vec factor = all[0]->next_factor();
       for (const auto& block : all) block->emit_row(factor);
     }
-    // The first gates need a fifth spare register.
-    const bool is_full = std::ssize(all) * gate_count(shape_.stage) + 5 > e_.registers();
-    if (is_full) {
+    if (schedule_.parks_last_block) {
       all.back()->finish();
       all.back()->park();
     }
     for (Index b = 0; b < std::ssize(all); ++b) {
-      if (!is_full || b + 1 < std::ssize(all)) all[b]->finish();
+      if (!schedule_.parks_last_block || b + 1 < std::ssize(all)) all[b]->finish();
       emit_gates(*all[b], b * shape_.lanes);
       all[b].reset();
     }
@@ -300,11 +261,11 @@ class SequenceGenerator {
   void step_by_block() {
     auto current = start_block(0);
     for (Index unit = 0; unit < shape_.units; unit += shape_.lanes) {
-      schedule_.order == Schedule::on_demand ? current->finish_on_demand() : current->finish();
+      schedule_.order == Order::on_demand ? current->finish_on_demand() : current->finish();
       const bool is_last = unit + shape_.lanes >= shape_.units;
       std::unique_ptr<BlockSums> next;
-      if (!is_last && (e_.registers() > 16 || is_lean(e_, shape_.cell))) {
-        if (e_.registers() <= 16) current->park();
+      if (!is_last && schedule_.woven_over > 0) {
+        if (schedule_.parks_woven_block) current->park();
         next = start_block(unit + shape_.lanes);
         weave(*next);
       }
@@ -316,8 +277,8 @@ class SequenceGenerator {
   }
 
   std::unique_ptr<BlockSums> start_block(Index unit) {
-    return std::make_unique<BlockSums>(e_, shape_, BlockSums::Pointers{weights_, x_, h_, parking_},
-                                       unit, schedule_.chains);
+    return std::make_unique<BlockSums>(e_, shape_, schedule_,
+                                       BlockSums::Pointers{weights_, x_, h_, parking_}, unit);
   }
 
   void emit_gates(BlockSums& sums, Index unit) {
@@ -329,9 +290,9 @@ class SequenceGenerator {
     run_stage(shape_.stage, shape_.cell, io);
   }
 
-  // Spreads the block's rows evenly over the gates' instructions, of which an activation has 10.
+  // Spreads the block's rows evenly over the gates' instructions.
   void weave(BlockSums& block) {
-    const Index slots = Index{10} * (shape_.stage == Stage::lstm ? 5 : gate_count(shape_.stage));
+    const Index slots = schedule_.woven_over;
     e_.interleave([&block, slots, rows = block.rows_left(), credit = Index{0}]() mutable {
       for (credit += rows; credit >= slots && block.rows_left() > 0; credit -= slots)
         block.emit_row();
@@ -340,7 +301,7 @@ class SequenceGenerator {
 
   Emitter& e_;
   const SequenceShape& shape_;
-  Schedule schedule_;
+  SequenceSchedule schedule_;
   Gp weights_;
   Gp x_;
   Gp y_;
@@ -352,10 +313,6 @@ class SequenceGenerator {
 };
 
 }  // namespace
-
-int sequence_chains(const Emitter& e, Stage stage, const CellOptions& cell, Index units) {
-  return schedule_for(e, stage, cell, units).chains;
-}
 
 void emit(Emitter& e, const SequenceShape& shape) { SequenceGenerator(e, shape).emit_all(); }
 

@@ -1,6 +1,9 @@
 // What an activation and a recurrent cell compute, as plain data.
 #pragma once
 
+#include <bit>
+#include <tuple>
+
 #include "contract/common.h"
 #include "turnpike/types.h"
 
@@ -10,7 +13,16 @@ struct Function {
   ActivationKind kind = ActivationKind::identity;
   float alpha = 0;
   float beta = 0;
-  auto operator<=>(const Function&) const = default;
+
+  // Shapes are cache keys, so these compare bits: -0 is not 0, and NaN equals itself.
+  [[nodiscard]] constexpr auto key() const {
+    return std::tuple(kind, std::bit_cast<std::uint32_t>(alpha),
+                      std::bit_cast<std::uint32_t>(beta));
+  }
+  constexpr std::strong_ordering operator<=>(const Function& other) const {
+    return key() <=> other.key();
+  }
+  constexpr bool operator==(const Function& other) const { return key() == other.key(); }
 };
 
 // The arithmetic that follows one matrix product of a time step, with its gates in packed order.

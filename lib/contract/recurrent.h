@@ -1,39 +1,10 @@
-// The two recurrent kernels: one stage of one step for a batch, and a whole sequence for one item.
+// The kernel that takes one stream of a small recurrent layer through all its steps. Other layers,
+// and batches, run as products whose epilogue is a stage.
 #pragma once
 
-#include "contract/matrix.h"
+#include "contract/cell.h"
 
 namespace turnpike::detail {
-
-// A product and the gates that follow it, applied tile by tile while the sums are in L1.
-// Columns run [block of `lanes` units][gate][lane], so a panel holds all gates of its units. The
-// input sums have the same order; peepholes are [3][slot_size]. Each sum starts from its input sum,
-// or else from the matrix's bias.
-struct StageShape {
-  static constexpr const char* kName = "stage";
-  struct Args {
-    Product product;
-    const float* sums;
-    Index sums_stride;
-    const float* peepholes;
-    const float* previous;  // state rows
-    float* next;
-    float* y;
-    Index y_stride;
-  };
-
-  Stage stage = Stage::lstm;
-  CellOptions cell;
-  Matrix matrix;
-  Index units = 0;
-  Index slot_size = 0;  // a state row is [hidden, cell, carry], each padded to this
-  // The layer has a sequence kernel too. An item must get the same bits from either, so the sums
-  // are taken in the order that this backend's sequence kernel takes them in.
-  bool mirrors_sequence = false;
-  auto operator<=>(const StageShape&) const = default;
-
-  [[nodiscard]] Index state_stride() const { return 3 * slot_size; }
-};
 
 // A small layer is bound by the latency from one h to the next, so its whole time loop is one
 // kernel. It serves the stages lstm, gru and rnn.
@@ -55,7 +26,7 @@ struct SequenceShape {
   static constexpr Index kMaxUnits = 96;
   struct Args {
     const float* weights;
-    const float* x;  // the inputs; or, if `inputs` is 0, their sums as in StageShape
+    const float* x;  // the inputs; or, if `inputs` is 0, their sums, as [block][gate][lane]
     Index x_stride;
     float* y;
     Index y_stride;

@@ -5,15 +5,15 @@
 
 #include "contract/copy.h"
 #include "contract/map.h"
-#include "contract/matrix.h"
 #include "contract/pool.h"
+#include "contract/product.h"
 #include "contract/recurrent.h"
 #include "contract/rows.h"
 
 namespace turnpike::detail {
 
-using AnyShape = std::variant<MapShape, DenseShape, StageShape, SequenceShape, PoolRowShape,
-                              PoolPlanesShape, PoolScatterShape, CopyShape, RowShape,
-                              ColumnSumShape, SoftmaxShape, LayerNormShape, ViterbiShape>;
+using AnyShape = std::variant<MapShape, ProductShape, SequenceShape, PoolRowShape, PoolPlanesShape,
+                              PoolScatterShape, CopyShape, RowShape, ColumnSumShape, SoftmaxShape,
+                              LayerNormShape, ViterbiShape>;
 
 }  // namespace turnpike::detail

@@ -12,10 +12,11 @@ inline constexpr Index kLongestChain = 128;
 // Pooling may take two passes, one after the other.
 inline constexpr Index kLongestPoolChain = kLongestChain / 2;
 
-// A product has no instructions to spare for carry(), so up to 16 of its chains are simply added.
-// Every tile's unrolling divides 144, which gives all tiles the same chains and so the same bits.
+// A product's kernel has no instructions to spare for carry(), so up to 16 of its chains are simply
+// added. A deeper product is cut into blocks of 8 chains, and carry() combines those.
 inline constexpr Index kProductChain = 144;
-inline constexpr Index kLongestPlainProduct = 16 * kProductChain;
+inline constexpr Index kMostProductChains = 16;
+inline constexpr Index kChainsPerDepthBlock = 8;
 
 // Multiplying by 1 / n is quicker than dividing, but the average of ones must be exactly 1. In
 // float32, n * (1 / n) is 1 for n up to 40, and (n * m) * (1 / n) is m for n up to 6.

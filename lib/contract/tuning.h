@@ -33,6 +33,127 @@ struct Tuning {
   // Reading the mode waits for all arithmetic in flight, which can double the time of a short call.
   // So an op that makes a single pass flushes subnormal numbers only from this many additions on.
   static constexpr Index kLeastAdditionsToFlush = 8192;
+  // What other work counts as. A scaled value costs two loads, a product and a store.
+  static constexpr Index kAdditionsPerActivation = 16;
+  static constexpr Index kAdditionsPerScaling = 4;
+
+  // ---- Programs
+
+  // Up to this many steps of plain arithmetic, a loop's own instructions rival the program's.
+  static constexpr std::size_t kMostLightSteps = 6;
+  // Vectors to a round of the loop, for a program of few steps. Longer ones gain nothing.
+  static constexpr int kCompiledUnroll = 4;
+  static constexpr Index kGeneratedUnroll = 8;
+  // Over this many values the tail does not count, and both backends run the same arithmetic.
+  // Generating would cost a mapping and 20 microseconds for nothing.
+  static constexpr Index kLongLoop = 1024;
+  // The slots of Highway's interpreter share this much of the stack, and of L1.
+  static constexpr Index kSlotBytes = 4096;
+
+  // ---- Products
+
+  static constexpr int kMostTileRows = 6;
+  static constexpr int kMostPanelVectors = 4;
+  // With positions in the lanes, a few rows are all that there often is, so a tile is wider.
+  static constexpr int kMostPositionRows = 4;
+  static constexpr int kMostPositionVectors = 6;
+  // A folded tile has one vector of sums in each row, and 8 hide the latency of two FMA units.
+  static constexpr int kFoldedRows = 8;
+
+  // A tile keeps rows x vectors sums in registers and needs 4 more for operands: 6 x 4 with 32
+  // registers; 3 x 4, 4 x 3 or 6 x 2 with 16.
+  static constexpr int tile_rows(int registers, int vectors, bool by_positions) {
+    return std::min(by_positions ? kMostPositionRows : kMostTileRows, (registers - 4) / vectors);
+  }
+  // The last tile is never left with one row, which would wait for the latency of its few sums.
+  static constexpr Index next_tile_rows(Index left, Index most) {
+    return left == most + 1 ? most - 1 : std::min(left, most);
+  }
+  // One row has only 3 or 4 chains of sums per panel. At a latency of 4 cycles they take a cache
+  // line per cycle with 16 lanes, which is more than L2 delivers. Narrower vectors take two panels.
+  static constexpr int single_row_panels(int lanes) { return lanes < 16 ? 2 : 1; }
+
+  // The most vectors that a panel should have. With 16 registers, 4 x 3 reads a quarter fewer
+  // weights per product than 3 x 4. That counts for less than a narrow last panel does, if there
+  // are few panels and each stays in L1.
+  [[nodiscard]] int panel_vectors(Index depth, Index vectors, bool by_positions) const {
+    if (unit.registers > 16) return by_positions ? kMostPositionVectors : kMostPanelVectors;
+    const bool fours_fit = vectors % 4 == 0 && vectors % 3 != 0 && vectors < 32 &&
+                           depth * 4 * unit.lanes * kFloatBytes <= caches.l1;
+    return fours_fit ? 4 : 3;
+  }
+
+  // Hardware prefetchers stop at the end of a page, so a tile fetches weights that come from beyond
+  // L2 a page ahead. Weights that are in L2 already would only lose load slots to that.
+  [[nodiscard]] bool streams(Index weight_bytes) const { return weight_bytes > caches.l2; }
+  static constexpr Index kStreamAhead = 4096;
+  // A tile of this many rows has load slots to spare, and fetches the next panel into L2.
+  static constexpr int kLeastPrefetchingRows = 3;
+
+  // A block of x stays in L2 while all panels pass by. With fewer than 48 rows, reading the weights
+  // again for each block would cost more than it saves. Every tile's height divides 12.
+  [[nodiscard]] Index rows_per_block(Index floats_per_row) const {
+    const Index floats = caches.l2 * 3 / 8 / kFloatBytes;
+    return round_up(std::max<Index>(48, floats / std::max<Index>(floats_per_row, 1)), 12);
+  }
+  // A deep product keeps this many sums on the stack from one block of the depth to the next: four
+  // of the largest tiles, which then share each block of weights that they bring into L2.
+  static constexpr Index kDeepSums = 4 * kMostTileRows * kMostPanelVectors * kMaxLanes;
+
+  // Generated code has about this many products to a round of a loop, which makes the loop's own
+  // instructions negligible. With 32, each load strides too far for Zen 5's prefetcher, and a
+  // single row takes half as long again.
+  static constexpr Index kProductsPerRound = 16;
+  // A tile with at most this many products in all has no loop.
+  static constexpr Index kMostUnrolledProducts = 192;
+  // Chains of up to this many steps end too often to keep their totals in memory.
+  static constexpr Index kShortChain = 16;
+
+  // ---- Recurrent layers
+
+  // Up to this size of weights, a time loop in one kernel saves more than it loses by reading them
+  // from L2. Generated code has an instruction for each vector of them, so narrow vectors get less.
+  [[nodiscard]] Index most_sequence_bytes() const {
+    return std::clamp<Index>(2048 * unit.lanes * kFloatBytes, 32 * 1024, 80 * 1024);
+  }
+  // With this many streams, the tiles of a product beat taking each through the time loop alone.
+  static constexpr Index kLeastBatchForTiles = 4;
+  // Streams go in the lanes if units would leave a quarter of them empty, which pays for
+  // transposing each step's inputs and outputs.
+  [[nodiscard]] bool puts_streams_in_lanes(Index units) const {
+    return 4 * units <= 3 * round_up(units, unit.lanes);
+  }
+  // The rows (steps times streams) of one input product. If a pass's weights fit half of L2, a few
+  // tiles are enough. If not, each block reads the input weights from further out and pushes the
+  // recurrent ones out of L2, so blocks are long.
+  [[nodiscard]] Index input_rows(Index weight_bytes) const {
+    return weight_bytes <= caches.l2 / 2 ? 48 : 192;
+  }
+
+  // The chains of each sum of a sequence kernel. With the gates they make up to 8, which hide the
+  // latency of two FMA units. One gate alone waits for its loads.
+  static constexpr int sequence_chains(int gates) { return gates == 1 ? 4 : 2; }
+  // The rest serve sequence_schedule.h. On demand, one gate is multiplied at a time, in this many
+  // chains; and h takes a register for each unit, beside those of the cell and its constants.
+  static constexpr int kChainsOnDemand = 4;
+  static constexpr int kRegistersOnDemand = 16;
+  // What the gates of one block need beside the sums. With few registers, constants stay in memory.
+  static constexpr int gate_registers(bool is_lean, bool is_roomy) {
+    return !is_lean ? 10 : is_roomy ? 5 : 4;
+  }
+  // The products of this many rows take about as long as a block's gates.
+  static constexpr Index kLastSequenceRows = 16;
+  static constexpr Index kInstructionsPerActivation = 10;
+
+  // ---- Rows
+
+  // This many chains hide the latency of an addition or a maximum. Generated code, which knows the
+  // size, takes up to twice as many.
+  static constexpr int kFoldChains = 4;
+  // Each pass of softmax or layer norm over a row ends in a long chain of latencies. Taking a few
+  // short rows through a pass together lets those chains overlap.
+  static constexpr Index kRowsTogether = 8;
+  static constexpr Index kShortRow = 256;
 };
 
 }  // namespace turnpike::detail

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "contract/tuning.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail {
@@ -48,29 +49,31 @@ void check_range(std::string_view what, float weight, WeightStorage storage) {
 }
 
 template <typename Stored, typename Convert>
-void fill(const Matrix& matrix, const std::function<Column(Index)>& source, void* memory,
-          const Convert& convert) {
+void fill(const WeightSource& source, const Matrix& matrix, std::span<const Index> depths,
+          int skipped, void* memory, const Convert& convert) {
   // A block of rows takes a whole cache line from each column, whichever way the source lies.
   constexpr Index kRowsPerBlock = kCacheLine / kFloatBytes;
-  std::array<Column, kMaxPanelVectors * kMaxLanes> columns;
-  std::array<Index, kMaxPanelVectors * kMaxLanes> places;
+  std::array<Column, Tuning::kMostPanelVectors * kMaxLanes> columns;
+  std::array<Index, columns.size()> places;
   for (Index panel = 0; panel < matrix.panels(); ++panel) {
     char* const out = static_cast<char*>(memory) + panel * matrix.panel_bytes();
     const Index width = Index{matrix.vectors_in(panel)} * matrix.lanes;
     for (Index j = 0; j < width; ++j) {
       const Index v = j / matrix.lanes;
-      columns[j] = source(panel * matrix.panel_vectors * matrix.lanes + j);
+      columns[j] = source.column((panel * matrix.panel_vectors * matrix.lanes + j) / matrix.fold);
       places[j] = is_paired(matrix.storage, matrix.lanes, v, matrix.vectors_in(panel))
                       ? (v / 2 * matrix.lanes + j % matrix.lanes) * 2 + v % 2
                       : j;
     }
     for (Index first = 0; first < matrix.depth; first += kRowsPerBlock) {
-      const Index end = std::min(first + kRowsPerBlock, matrix.depth);
       for (Index j = 0; j < width; ++j) {
         const Column column = columns[j];
         const Index place = places[j];
+        const Index within = j & (matrix.fold - 1);
+        const Index end =
+            std::min(first + kRowsPerBlock, matrix.depth - (within < skipped ? 1 : 0));
         for (Index k = first; column.values != nullptr && k < end; ++k) {
-          const Stored value = convert(column.values[k * column.stride]);
+          const Stored value = convert(column.values[(depths[k] + within) * column.stride]);
           std::memcpy(out + (k * width + place) * sizeof value, &value, sizeof value);
         }
       }
@@ -91,31 +94,23 @@ float as_stored(float weight, WeightStorage storage) {
                        weight);
 }
 
-Matrix matrix_for(VectorUnit unit, Index depth, Index vectors, int gates, WeightStorage storage) {
-  // With 16 registers, 4 x 3 reads a quarter fewer weights per product than 3 x 4. That counts for
-  // less than a narrow last panel does, if there are few panels and each stays in L1.
-  const bool fours_fit = vectors % 4 == 0 && vectors % 3 != 0 && vectors < 32 &&
-                         depth * 4 * unit.lanes * kFloatBytes <= 32 * 1024;
-  const int widest = unit.registers > 16 || fours_fit ? kMaxPanelVectors : 3;
-  return {depth, vectors, unit.lanes, std::max(1, widest / gates) * gates, storage};
-}
-
-PackedMatrix pack(std::string_view what, const Matrix& matrix,
-                  const std::function<Column(Index)>& source) {
-  const Index values = checked_count(what, {matrix.depth, matrix.columns()});
-  PackedMatrix packed = {matrix,
-                         AlignedBuffer(ceil_div(values * matrix.value_bytes(), kFloatBytes)),
-                         AlignedBuffer(checked_count(what, {matrix.columns()}))};
-  if (values == 0) return packed;
-  if (matrix.storage == WeightStorage::f32) {
-    fill<float>(matrix, source, packed.weights.data(), [](float weight) { return weight; });
+void pack(const WeightSource& source, const Matrix& matrix, std::span<const Index> depths,
+          int skipped, void* memory) {
+  const WeightStorage precision = source.precision;
+  const auto checked = [&](float weight) {
+    if (!(std::abs(weight) <= 65504)) check_range(source.name, weight, precision);
+    return weight;
+  };
+  if (precision == WeightStorage::f32) {
+    fill<float>(source, matrix, depths, skipped, memory, [](float weight) { return weight; });
+  } else if (matrix.storage == WeightStorage::f32) {
+    fill<float>(source, matrix, depths, skipped, memory,
+                [&](float weight) { return as_stored(checked(weight), precision); });
   } else {
-    fill<std::uint16_t>(matrix, source, packed.weights.data(), [&](float weight) {
-      if (!(std::abs(weight) <= 65504)) check_range(what, weight, matrix.storage);
-      return matrix.storage == WeightStorage::f16 ? to_f16(weight) : to_bf16(weight);
+    fill<std::uint16_t>(source, matrix, depths, skipped, memory, [&](float weight) {
+      return precision == WeightStorage::f16 ? to_f16(checked(weight)) : to_bf16(checked(weight));
     });
   }
-  return packed;
 }
 
 }  // namespace turnpike::detail

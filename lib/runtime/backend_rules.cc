@@ -22,11 +22,10 @@ const char* rule(const PoolPlanesShape& shape) {
 }
 
 const char* rule(const MapShape& shape) {
-  // Both backends emit the same arithmetic, and over this many vectors the tail does not count.
-  // Generating would cost a mapping and 20 microseconds for nothing.
-  return shape.size >= 1024 && shape.formula <= Formula::tanh
-             ? "a long loop gains nothing from a fixed size"
-             : nullptr;
+  const bool is_plain = shape.program.compiled != Program::kInterpreted &&
+                        shape.program.steps.size() <= Tuning::kMostLightSteps;
+  return is_plain && shape.size >= Tuning::kLongLoop ? "a long loop gains nothing from a fixed size"
+                                                     : nullptr;
 }
 
 }  // namespace

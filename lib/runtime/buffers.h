@@ -58,11 +58,12 @@ TURNPIKE_INLINE Buffer buffer(const char* name, std::span<T> values, Index items
           items, item_size,     !std::is_const_v<T>, in_place_group};
 }
 
-// A buffer that may also be empty.
+// A buffer that may also be empty, and then counts as null.
 template <typename T>
 TURNPIKE_INLINE Buffer optional_buffer(const char* name, std::span<T> values, Index items,
                                        Index item_size) {
-  return buffer(name, values, values.empty() ? 0 : items, item_size);
+  return values.empty() ? buffer(name, std::span<T>(), 0, item_size)
+                        : buffer(name, values, items, item_size);
 }
 
 // How many items a buffer holds. A part of an item counts as one, and so fails the size check.

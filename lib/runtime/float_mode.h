@@ -122,15 +122,6 @@ class FloatMode {
   bool changes_ = false;
 };
 
-// `work`, as a layer does it: in the kernels' mode, with subnormal numbers counting as zero.
-template <typename Work>
-auto flushed(const Work& work) {
-  return [work] {
-    const FloatMode mode(Arithmetic::flushed);
-    return work();
-  };
-}
-
 // Tells whether a result has left float32's range since it was made. The CPU notes that anyway, so
 // the kernels pay nothing for it.
 class RangeWatch {

@@ -50,13 +50,12 @@ class Planner {
   Kernel<Shape> kernel(const Shape& shape) {
     return kernel_from(wanted_, shape);
   }
-  // A kernel from the same backend as another, or none if that backend declines it.
-  template <typename Shape, typename Other>
-  Kernel<Shape> kernel_beside(const Kernel<Other>& other, const Shape& shape) {
-    const Kernel<Shape> found =
-        kernel_from(other.backend == Backend::jit ? wanted_ : Backend::highway, shape);
-    return found.backend == other.backend ? found : Kernel<Shape>{};
+  // For a kernel that has no generator, and is only a small part of an op that has.
+  template <typename Shape>
+  Kernel<Shape> highway_kernel(const Shape& shape) {
+    return kernel_from(Backend::highway, shape);
   }
+  [[nodiscard]] Isa isa() const { return plan_.isa; }
 
   // Completes the plan's description, which starts with `what`.
   void finish(const std::string& what);
@@ -105,14 +104,14 @@ const LayerType& layer_of(const PlanData& plan) {
   return *static_cast<const LayerPlan<LayerType>&>(plan).layer;
 }
 
-// The Highway kernel for a call without a plan. The first call reads the environment; none takes
-// a lock or makes a system call.
+// The Highway kernel of a compiled program, for a call without a plan. The first call reads the
+// environment; none takes a lock or makes a system call.
 class DefaultMapKernel {
  public:
   [[nodiscard]] KernelFn<MapShape> get() const noexcept {
     return function_.load(std::memory_order_relaxed);
   }
-  Status choose(Formula formula, bool f64) noexcept;
+  Status choose(int compiled, bool f64) noexcept;
 
  private:
   std::atomic<KernelFn<MapShape>> function_{nullptr};

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "jit_kernels/kernels.h"
+#include "ops/trace.h"
 
 #ifdef _WIN32
 #define PRESERVED_GPS "rbx, rbp, rsi, rdi, r12, r13, r14, r15"
@@ -62,14 +63,23 @@ int main() {
   int checked = 0;
   for (const auto& [isa, lanes] : {std::pair{Isa::sse4, 4}, {Isa::avx2, 8}, {Isa::avx512, 16}}) {
     if (!is_available(isa)) continue;
-    const DenseShape::Args product = {{zeros, 8, 7, zeros, zeros, 0, 1, 0}, out, 64};
+    const Operand results[] = {{out, 64}, {}};
+    const void* const rows[] = {out, zeros};
+    const ProductShape::Args product = {zeros, 8, zeros, zeros, results, 0, 7, 0, 1, 0};
     const SequenceShape::Args sequence = {zeros, zeros, 1, out, 32, out + 512, out + 600, 3};
-    const MapShape::Args map = {100, {out, zeros}, nullptr, 1};
+    const MapShape::Args map = {rows, 1, 100, nullptr};
+    const Program identity = trace(tracing::ElementwiseRecipe{ElementwiseOp::identity});
+    const Program sigmoid = trace(tracing::ElementwiseRecipe{ElementwiseOp::sigmoid});
     const std::pair<AnyShape, const void*> kernels[] = {
-        {DenseShape{{8, 4, lanes}, Index{4} * lanes, {}, false}, &product},
+        {ProductShape{.matrix = {8, 4, lanes},
+                      .taps = {{0, 8, true}},
+                      .epilogue = sigmoid,
+                      .last_lanes = lanes,
+                      .layouts = {{lanes}, {}}},
+         &product},
         {SequenceShape{Stage::lstm, {}, 1, 32, lanes}, &sequence},
-        {MapShape{Formula::sigmoid, 100}, &map},
-        {MapShape{Formula::identity, 100}, &map}};  // needs no frame and no constants
+        {MapShape{sigmoid, 100}, &map},
+        {MapShape{identity, 100}, &map}};  // needs no frame and no constants
     for (const auto& [shape, args] : kernels) {
       const jit_kernels::Generated generated = jit_kernels::generate(shape, isa);
       const char* fault =

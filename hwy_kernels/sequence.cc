@@ -1,108 +1,14 @@
-// The recurrent kernels: a stage of one step for a batch, and the time loop of a small layer.
+// The whole time loop of a small recurrent layer.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "hwy_kernels/recurrent.cc"
+#define HWY_TARGET_INCLUDE "hwy_kernels/sequence.cc"
 #include <hwy/foreach_target.h>
 
-#include "hwy_kernels/matrix-inl.h"
+#include "hwy_kernels/recipes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
-
-// The chains of each sum of a small layer. With the gates they make up to 8, which hide the latency
-// of two FMA units. One gate alone waits for its loads.
-constexpr int sequence_chains(int gates) { return gates == 1 ? 4 : 2; }
-
-// The operands of one block of units in one batch row.
-struct StageIo {
-  const float* products;
-  const float* sums;
-  const float* peepholes;
-  const float* previous;
-  float* next;
-  float* y;
-  Index slot_size;
-  Index count;
-
-  [[nodiscard]] HWY_INLINE Vec product(int gate) const {
-    return hn::Load(kD, products + gate * kLanes);
-  }
-  [[nodiscard]] HWY_INLINE Vec input(int gate) const { return hn::Load(kD, sums + gate * kLanes); }
-  [[nodiscard]] HWY_INLINE Vec sum(int gate) const { return product(gate); }
-  [[nodiscard]] HWY_INLINE Vec peephole(int j) const {
-    return hn::Load(kD, peepholes + j * slot_size);
-  }
-  [[nodiscard]] HWY_INLINE Vec load(Slot slot) const {
-    return hn::Load(kD, previous + static_cast<int>(slot) * slot_size);
-  }
-  HWY_INLINE void store(Slot slot, Vec v) const {
-    if (slot == Slot::output) return store_first(v, kD, y, count);
-    hn::Store(v, kD, next + static_cast<int>(slot) * slot_size);
-  }
-};
-
-template <Stage kStage, bool kPlain>
-void stage(const StageShape& shape, const StageShape::Args& args) {
-  constexpr int kGates = gate_count(kStage);
-  const auto start_sums = [&](Tile& tile, float* start) TURNPIKE_LAMBDA {
-    if (shape.mirrors_sequence) tile.chains = sequence_chains(kGates);
-    if constexpr (kStage == Stage::projection) return;
-    const Index column = tile.first_vector * kLanes;
-    tile.start = args.sums + tile.first_row * args.sums_stride + column;
-    tile.start_stride = args.sums_stride;
-    if constexpr (kStage != Stage::gru) return;
-    for (Index r = 0; r < tile.rows; ++r) {
-      for (Index v = 0; v < tile.vectors; v += kGates) {
-        unrolled<kGates>([&](int g) TURNPIKE_LAMBDA {
-          const float* from = starts_from_input_sum(kStage, g) ? tile.start + r * tile.start_stride
-                                                               : args.product.bias + column;
-          hn::Store(hn::Load(kD, from + (v + g) * kLanes), kD,
-                    start + r * kSumsStride + (v + g) * kLanes);
-        });
-      }
-    }
-    tile.start = start;
-    tile.start_stride = kSumsStride;
-  };
-  for_each_tile(shape.matrix, args.product, start_sums,
-                [&](const Tile& tile, const float* products) TURNPIKE_LAMBDA {
-                  for (Index r = 0; r < tile.rows; ++r) {
-                    const Index row = tile.first_row + r;
-                    for (Index v = 0; v < tile.vectors; v += kGates) {
-                      const Index column = (tile.first_vector + v) * kLanes;
-                      const Index unit = column / kGates;
-                      const StageIo io = {products + r * kSumsStride + v * kLanes,
-                                          args.sums + row * args.sums_stride + column,
-                                          args.peepholes + unit,
-                                          args.previous + row * shape.state_stride() + unit,
-                                          args.next + row * shape.state_stride() + unit,
-                                          args.y + row * args.y_stride + unit,
-                                          shape.slot_size,
-                                          shape.units - unit};
-                      run_stage(kStage, kPlain ? kPlainCell : shape.cell, io);
-                    }
-                  }
-                });
-}
-
-template <Stage kStage>
-KernelFn<StageShape> stage_for(const CellOptions& cell) {
-  return cell == kPlainCell ? stage<kStage, true> : stage<kStage, false>;
-}
-
-KernelFn<StageShape> choose_stage(const StageShape& shape) {
-  switch (shape.stage) {
-    case Stage::lstm: return stage_for<Stage::lstm>(shape.cell);
-    case Stage::lstm_projected: return stage_for<Stage::lstm_projected>(shape.cell);
-    case Stage::projection: return stage<Stage::projection, false>;
-    case Stage::gru: return stage_for<Stage::gru>(shape.cell);
-    case Stage::gru_gates: return stage_for<Stage::gru_gates>(shape.cell);
-    case Stage::gru_candidate: return stage_for<Stage::gru_candidate>(shape.cell);
-    case Stage::rnn: return stage_for<Stage::rnn>(shape.cell);
-  }
-  return nullptr;
-}
 
 // The operands of one block of units, with its sums in registers.
 template <int kGates>
@@ -137,7 +43,7 @@ struct SequenceIo {
 template <Stage kStage, int kGates>
 HWY_INLINE void block_sums(const SequenceShape& shape, const float* block, const float* x,
                            const float* x_sums, const float* h, SequenceIo<kGates>& io) {
-  constexpr int kSplit = sequence_chains(kGates);
+  constexpr int kSplit = Tuning::sequence_chains(kGates);
   const Index row_size = kGates * io.block_lanes;
   const auto weight = [&](const float* row, int gate)
                           TURNPIKE_LAMBDA { return hn::LoadU(kD, row + gate * io.block_lanes); };
@@ -156,7 +62,7 @@ HWY_INLINE void block_sums(const SequenceShape& shape, const float* block, const
   // The input part starts the first chain, but for the GRU's candidate, which needs it apart.
   Vec chains[kSplit][kGates];
   unrolled<kSplit * kGates>([&](int i) TURNPIKE_LAMBDA {
-    chains[i / kGates][i % kGates] = i < kGates ? io.inputs[i] : hn::Zero(kD);
+    chains[i / kGates][i % kGates] = i < kGates ? io.inputs[i] : hn::Set(kD, -0.0f);
   });
   if constexpr (kStage == Stage::gru)
     chains[0][2] = weight(block + SequenceShape::kRecurrentBiasRow * row_size, 2);
@@ -224,10 +130,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace turnpike::detail::hwy_kernels {
-
-AnyKernelFn find(const StageShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_stage)(shape));
-}
 
 AnyKernelFn find(const SequenceShape& shape, Isa isa) {
   return erase(TURNPIKE_FOR_ISA(isa, choose_sequence)(shape));

@@ -1,0 +1,212 @@
+// Walks a product tile by tile. A panel is used for all rows before the next is touched.
+#include "jit_kernels/epilogue.h"
+#include "jit_kernels/tile.h"
+
+namespace turnpike::detail::jit_kernels {
+namespace {
+
+using Args = ProductShape::Args;
+
+class ProductGenerator {
+ public:
+  ProductGenerator(Emitter& e, const ProductShape& shape)
+      : e_(e),
+        shape_(shape),
+        matrix_(shape.matrix),
+        lanes_(e.max_lanes()),
+        panel_(e),
+        left_(e),
+        row_(e),
+        sums_(e.reserve(e.registers() * lanes_ * kFloatBytes)),
+        walk_(e, shape, sums_) {}
+
+  void emit_all() {
+    const Index last = matrix_.panels() - 1;
+    const bool last_differs =
+        shape_.last_lanes != lanes_ || matrix_.vectors_in(last) != matrix_.panel_vectors;
+    const Index regular = last_differs ? last : last + 1;
+    Xbyak::Label top;
+    Xbyak::Label next;
+    e_.mov(left_, e_.arg(offsetof(Args, end_panel)));
+    e_.sub(left_, e_.arg(offsetof(Args, first_panel)));
+    e_.L(top);
+    e_.mov(row_, e_.arg(offsetof(Args, first_row)));
+    if (Tuning::single_row_panels(e_.max_lanes()) == 2 && regular >= 2 && !shape_.by_positions())
+      try_two_panels(regular, next);
+    choose_panel(1);
+    if (last_differs) {
+      Xbyak::Label not_last;
+      e_.cmp(panel_, static_cast<std::uint32_t>(last));
+      e_.jne(not_last);
+      all_rows(matrix_.vectors_in(last), shape_.last_lanes);
+      e_.jmp(next);
+      e_.L(not_last);
+    }
+    if (regular > 0) all_rows(matrix_.panel_vectors, lanes_);
+    e_.L(next);
+    e_.dec(left_);
+    e_.jnz(top);
+  }
+
+ private:
+  [[nodiscard]] int tallest_tile() const {
+    const auto rows_for = [&](int vectors) {
+      return Tuning::tile_rows(e_.registers(), vectors, shape_.by_positions());
+    };
+    // A tile with registers for its totals too, if that is not too low.
+    const int lower = rows_for(2 * matrix_.panel_vectors);
+    return walk_.has_short_chains() && lower >= (shape_.by_positions() ? 2 : 3)
+               ? lower
+               : rows_for(matrix_.panel_vectors);
+  }
+
+  // The first of the next `count` panels, in the order of this pass.
+  void choose_panel(int count) {
+    const Gp from_the_end(e_);
+    e_.mov(panel_, e_.arg(offsetof(Args, end_panel)));
+    e_.sub(panel_, left_);
+    e_.lea(from_the_end, e_.ptr[left_ + displacement(-count)]);
+    e_.add(from_the_end, e_.arg(offsetof(Args, first_panel)));
+    e_.cmp(e_.arg(offsetof(Args, backwards)), 0);
+    e_.cmovne(panel_, from_the_end);
+  }
+
+  // If there is a single row, and the next two panels are regular, takes both and jumps to `next`.
+  void try_two_panels(Index regular, const Xbyak::Label& next) {
+    Xbyak::Label single;
+    e_.lea(panel_, e_.ptr[row_ + 1]);
+    e_.cmp(panel_, e_.arg(offsetof(Args, end_row)));
+    e_.jne(single);
+    e_.cmp(left_, 2);
+    e_.jb(single);
+    choose_panel(2);
+    e_.cmp(panel_, static_cast<std::uint32_t>(regular - 1));
+    e_.jae(single);
+    const int vectors = 2 * matrix_.panel_vectors;
+    finish_or_park(multiply(e_, shape_, walk_, {1, matrix_.panel_vectors, 2, row_, &panel_}),
+                   vectors, lanes_);
+    if (!shape_.epilogue.is_light())
+      finish_parked_row(Epilogue(e_, shape_, row_, &panel_), sums_, vectors, lanes_);
+    e_.dec(left_);
+    e_.jmp(next);
+    e_.L(single);
+  }
+
+  void all_rows(int vectors, Index last_lanes) {
+    const int most_rows = tallest_tile();
+    Xbyak::Label top;
+    Xbyak::Label chosen;
+    Xbyak::Label multiplied;
+    e_.L(top);
+    const Gp rows(e_);
+    e_.mov(rows, e_.arg(offsetof(Args, end_row)));
+    e_.sub(rows, row_);
+    e_.cmp(rows, most_rows + 1);
+    e_.jne(chosen);
+    e_.mov(rows, Tuning::next_tile_rows(most_rows + 1, most_rows));
+    e_.L(chosen);
+    for (int height = most_rows; height >= 1; --height) {
+      Xbyak::Label lower;
+      if (height > 1) {
+        e_.cmp(rows, height);
+        e_.jb(lower);
+      }
+      if (height == most_rows) e_.mov(rows, height);
+      Tile tile = {height, vectors, 1, row_, &panel_};
+      if (height >= Tuning::kLeastPrefetchingRows && !shape_.by_positions() && matrix_.panels() > 1)
+        tile.aim_prefetch = [&](const Gp& pointer, const Gp& own) { aim_prefetch(pointer, own); };
+      finish_or_park(multiply(e_, shape_, walk_, tile), vectors, last_lanes);
+      if (height > 1) e_.jmp(multiplied);
+      e_.L(lower);
+    }
+    e_.L(multiplied);
+    if (shape_.epilogue.is_light()) {
+      e_.add(row_, rows);
+    } else {
+      finish_parked_rows(rows, vectors, last_lanes);
+    }
+    e_.cmp(row_, e_.arg(offsetof(Args, end_row)));
+    e_.jb(top);
+  }
+
+  // Successive tiles of a panel fetch successive parts of the next panel into L2. Where there is
+  // nothing left to fetch, the pointer follows the tile's own weights.
+  void aim_prefetch(const Gp& prefetch, const Gp& weights) {
+    const Index bytes_per_row = matrix_.depth * kCacheLine / tallest_tile();
+    const auto panel_bytes = static_cast<std::uint32_t>(displacement(matrix_.panel_bytes()));
+    Xbyak::Label aimed;
+    const Gp target(e_);
+    e_.mov(prefetch, weights);
+    e_.cmp(left_, 1);
+    e_.je(aimed);
+    e_.mov(target, row_);
+    e_.sub(target, e_.arg(offsetof(Args, first_row)));
+    e_.imul(target, target, static_cast<int>(displacement(bytes_per_row)));
+    e_.cmp(target, panel_bytes);
+    e_.jae(aimed);
+    e_.lea(prefetch, e_.ptr[weights + target + panel_bytes]);
+    e_.cmp(e_.arg(offsetof(Args, backwards)), 0);
+    e_.je(aimed);
+    e_.add_bytes(prefetch, -2 * matrix_.panel_bytes());
+    e_.L(aimed);
+  }
+
+  void finish_row(const Epilogue& epilogue, int vectors, Index last_lanes,
+                  const std::function<Vec(int vector)>& sum) const {
+    for (int v = 0; v < vectors; v += shape_.gates) {
+      epilogue.emit_block(v / shape_.gates, v + shape_.gates == vectors ? last_lanes : lanes_,
+                          [&](int gate) { return sum(v + gate); });
+    }
+  }
+
+  // A light epilogue takes the sums straight from their registers. For any other they are parked on
+  // the stack, which frees the registers, and lets all heights of tile share one copy of its code.
+  void finish_or_park(const std::vector<Vec>& sums, int vectors, Index last_lanes) {
+    if (!shape_.epilogue.is_light()) {
+      for (Index i = 0; i < std::ssize(sums); ++i) e_.store(at(sums_, i * lanes_), sums[i], lanes_);
+      return;
+    }
+    const Epilogue epilogue(e_, shape_, row_, &panel_);
+    for (Index first = 0; first < std::ssize(sums); first += vectors) {
+      if (first > 0) epilogue.next_row();
+      finish_row(epilogue, vectors, last_lanes, [&](int v) { return sums[first + v]; });
+    }
+  }
+
+  void finish_parked_row(const Epilogue& epilogue, const Address& sums, int vectors,
+                         Index last_lanes) {
+    finish_row(epilogue, vectors, last_lanes,
+               [&](int v) { return e_.load(at(sums, v * lanes_), e_.lanes()); });
+  }
+
+  // Uses up `rows`, and moves row_ on.
+  void finish_parked_rows(const Gp& rows, int vectors, Index last_lanes) {
+    const Epilogue epilogue(e_, shape_, row_, &panel_);
+    const Gp sums(e_);
+    e_.add(row_, rows);
+    e_.lea(sums, e_.ptr[sums_]);
+    e_.count_down(rows, [&] {
+      finish_parked_row(epilogue, sums, vectors, last_lanes);
+      e_.add_bytes(sums, vectors * lanes_ * kFloatBytes);
+      epilogue.next_row();
+    });
+  }
+
+  Emitter& e_;
+  const ProductShape& shape_;
+  const Matrix& matrix_;
+  Index lanes_;
+  Gp panel_;
+  Gp left_;  // panels still to do
+  Gp row_;
+  Address sums_;
+  TapWalk walk_;
+};
+
+}  // namespace
+
+void emit(Emitter& e, const ProductShape& shape) {
+  shape.matrix.fold > 1 ? emit_folded_product(e, shape) : ProductGenerator(e, shape).emit_all();
+}
+
+}  // namespace turnpike::detail::jit_kernels

@@ -1,0 +1,82 @@
+// Decides how the JIT lays out one step of a sequence kernel. jit_kernels/sequence.cc emits it.
+//
+// A block's gates are a chain of about 100 cycles of latency with little work in it. The products
+// of the next block need only the old h, so a schedule tries to put them in the shadow of that
+// chain, as far as the registers allow.
+#pragma once
+
+#include "contract/isa.h"
+#include "contract/recurrent.h"
+#include "contract/tuning.h"
+
+namespace turnpike::detail {
+
+struct SequenceSchedule {
+  enum class Order {
+    // There is a single block, and all of h is in registers. Each gate's product is left until the
+    // recipe asks for its sum, so the first gates are under way while the later are multiplied.
+    on_demand,
+    // The sums of all blocks are in registers at once, so one broadcast serves them all.
+    all_sums,
+    // One block after another.
+    by_block,
+  };
+
+  Order order = Order::by_block;
+  int chains = 1;  // of each sum, as SequenceShape describes
+
+  // What stays in registers from step to step.
+  bool holds_c = false;
+  bool holds_constants = false;
+  // To park a value is to move it to the stack until the gates need it, which frees its register.
+  bool parks_candidate_input = false;  // a GRU's
+
+  // all_sums: this many last rows are done block by block, so that a block's share fills the wait
+  // for the gates of the block before.
+  Index last_rows = 0;
+  bool parks_last_block = false;
+
+  // by_block: the next block's rows are spread evenly over this many instructions of the gates, or
+  // follow the gates if it is 0.
+  Index woven_over = 0;
+  bool parks_woven_block = false;
+};
+
+inline SequenceSchedule schedule_for(const SequenceShape& shape, const IsaFacts& isa) {
+  using Order = SequenceSchedule::Order;
+  const int gates = gate_count(shape.stage);
+  const Index blocks = ceil_div(shape.units, shape.lanes);
+  const bool is_roomy = isa.registers > 16;
+  // The plain cell's gates get by with few registers, if products need none of their own.
+  const bool is_lean = isa.has_fma && shape.cell == kPlainCell;
+  SequenceSchedule schedule = {.chains = Tuning::sequence_chains(gates),
+                               .holds_c = is_roomy && shape.stage == Stage::lstm,
+                               .holds_constants = is_roomy,
+                               .parks_candidate_input = !is_roomy};
+
+  if (is_lean && gates > 1 && shape.units >= Tuning::kChainsOnDemand &&
+      shape.units + Tuning::kRegistersOnDemand <= isa.registers) {
+    schedule.order = Order::on_demand;
+    schedule.chains = Tuning::kChainsOnDemand;
+    return schedule;
+  }
+
+  const Index room =
+      isa.registers - (schedule.holds_c ? blocks : 0) - Tuning::gate_registers(is_lean, is_roomy);
+  const auto chains = static_cast<int>(std::min<Index>(schedule.chains, room / (blocks * gates)));
+  if (blocks > 1 && chains > 0) {
+    schedule.order = Order::all_sums;
+    schedule.chains = chains;
+    // 16 registers leave a block too few chains to run alone.
+    schedule.last_rows = is_roomy ? std::min(Tuning::kLastSequenceRows, shape.units) : 0;
+    schedule.parks_last_block = blocks * gates + Tuning::gate_registers(true, true) > isa.registers;
+    return schedule;
+  }
+
+  const int activations = shape.stage == Stage::lstm ? 5 : gates;
+  if (is_roomy || is_lean) schedule.woven_over = activations * Tuning::kInstructionsPerActivation;
+  schedule.parks_woven_block = !is_roomy;
+  return schedule;
+}
+
+}  // namespace turnpike::detail
