@@ -19,7 +19,7 @@ void copy_rows(const CopyShape& /*shape*/, const CopyShape::Args& args) {
   }
 }
 
-void transpose_by_values(const CopyShape::Args& a) {
+HWY_NOINLINE void transpose_by_values(const CopyShape::Args& a) {
   for (Index r = 0; r < a.rows; ++r) {
     for (Index c = 0; c < a.columns; ++c) a.to[r * a.to_stride + c] = a.from[c * a.from_stride + r];
   }
@@ -72,9 +72,28 @@ HWY_INLINE void transpose_block(const float* from, Index from_stride, float* to,
   });
 }
 
+// A small matrix with no gaps, whose sides are powers of two, is transposed in kCount registers.
+// Taking the even values and then the odd ones moves the lowest bit of each index to the top.
+template <int kCount>
+HWY_INLINE void transpose_in_registers(const CopyShape::Args& a) {
+  Vec v[kCount];
+  unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { v[i] = hn::LoadU(kD, a.from + i * kLanes); });
+  for (Index rows = a.rows; rows > 1; rows /= 2) {
+    Vec sorted[kCount];
+    unrolled<kCount / 2>([&](int i) TURNPIKE_LAMBDA {
+      sorted[i] = hn::ConcatEven(kD, v[2 * i + 1], v[2 * i]);
+      sorted[kCount / 2 + i] = hn::ConcatOdd(kD, v[2 * i + 1], v[2 * i]);
+    });
+    unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { v[i] = sorted[i]; });
+  }
+  float* const to = a.to;
+  unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { hn::StoreU(v[i], kD, to + i * kLanes); });
+}
+
 // A band of 16 rows uses whole cache lines of the source. The last blocks overlap their neighbours.
 template <Index kRows, Index kColumns>
-HWY_INLINE void transpose_by_blocks(const CopyShape::Args& a) {
+HWY_NOINLINE void transpose_by_blocks(const CopyShape::Args& args) {
+  const CopyShape::Args a = args;
   constexpr Index kBand = kCacheLine / kFloatBytes;
   for (Index band = 0; band < a.rows; band += kBand) {
     for (Index column = 0; column < a.columns; column += kColumns) {
@@ -89,9 +108,13 @@ HWY_INLINE void transpose_by_blocks(const CopyShape::Args& a) {
 }
 #endif
 
-void transpose(const CopyShape& /*shape*/, const CopyShape::Args& args) {
-  const CopyShape::Args a = args;
+void transpose(const CopyShape& /*shape*/, const CopyShape::Args& a) {
 #if HWY_TARGET != HWY_SCALAR
+  if (a.from_stride == a.rows && a.to_stride == a.columns) {
+    if (a.rows * a.columns == 2 * kLanes) return transpose_in_registers<2>(a);
+    if (a.rows * a.columns == 4 * kLanes) return transpose_in_registers<4>(a);
+    if (a.rows * a.columns == 8 * kLanes) return transpose_in_registers<8>(a);
+  }
   if (a.rows >= 4 && a.columns >= 4) {
     if (kLanes > 4 && a.columns >= kLanes) return transpose_by_blocks<4, kLanes>(a);
     if (kLanes > 4 && a.rows >= kLanes) return transpose_by_blocks<kLanes, 4>(a);

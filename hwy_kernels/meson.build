@@ -39,8 +39,8 @@ summary('SIMD', simd)
 hwy_sources = files(
   'copy.cc',
   'interpreter.cc',
+  'layer_norm.cc',
   'map.cc',
-  'normalize.cc',
   'pool.cc',
   'pool_block.cc',
   'pool_scatter.cc',
@@ -48,6 +48,7 @@ hwy_sources = files(
   'product_folded.cc',
   'rows.cc',
   'sequence.cc',
+  'softmax.cc',
   'targets.cc',
   'viterbi.cc',
 )

@@ -10,6 +10,34 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
+// From one row of a tile's sums to the next. A single row may be longer.
+constexpr Index sums_stride(bool by_positions) {
+  return (by_positions ? Tuning::kMostPositionVectors : Tuning::kMostPanelVectors) * kLanes;
+}
+
+// The first chain writes the sums, and the others add to them. With several chains in one function,
+// compilers spill the sums of a large tile.
+template <Sides kSides, int kRows, int kPanelVectors, int kPanels>
+HWY_NOINLINE Chain run_chain(const Tile& tile, Chain chain) {
+  constexpr int kVectors = kPanelVectors * kPanels;
+  constexpr Index kSumsStride = sums_stride(kSides.by_positions);
+  Vec sum[kRows][kVectors];
+  const Chain next = multiply_chain<kSides, kRows, kPanelVectors, kPanels>(tile, chain, sum);
+  float* const sums = tile.sums;
+  const auto for_each_sum = [&](const auto& body) TURNPIKE_LAMBDA {
+    unrolled<kRows * kVectors>([&](int i) TURNPIKE_LAMBDA {
+      body(sum[i / kVectors][i % kVectors],
+           sums + i / kVectors * kSumsStride + i % kVectors * kLanes);
+    });
+  };
+  if (chain.first_step != 0)
+    for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { v += hn::Load(kD, at); });
+  for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { hn::Store(v, kD, at); });
+  return next;
+}
+
+using ChainFn = Chain (*)(const Tile& tile, Chain chain);
+
 inline constexpr int kTableVectors = Tuning::kMostPositionVectors;
 inline constexpr int kTableSize = (Tuning::kMostTileRows + 1) * kTableVectors;
 using TileTable = std::array<ChainFn, kTableSize>;
@@ -25,9 +53,9 @@ constexpr ChainFn tile_entry() {
                 kRows > Tuning::tile_rows(kRegisters, kVectors, kSides.by_positions)) {
     return nullptr;
   } else if constexpr (kRows == 0 && !kSides.by_positions) {
-    return multiply_chain<kSides, 1, kVectors, Tuning::single_row_panels(kLanes)>;
+    return run_chain<kSides, 1, kVectors, Tuning::single_row_panels(kLanes)>;
   } else {
-    return multiply_chain<kSides, std::max(kRows, 1), kVectors, 1>;
+    return run_chain<kSides, std::max(kRows, 1), kVectors, 1>;
   }
 }
 
@@ -45,6 +73,9 @@ const TileTable& tiles_for(const ProductShape& shape) {
   return kTables[shape.by_positions() ? 3 : static_cast<int>(shape.matrix.storage)];
 }
 
+// The sums of several tiles wait in L1 for one call of the epilogue: those of many rows of a panel,
+// or of many panels if there is a single row.
+template <bool kByPositions>
 class Walk {
  public:
   HWY_INLINE Walk(const ProductShape& shape, const ProductShape::Args& args)
@@ -53,85 +84,102 @@ class Walk {
         args_(args),
         tiles_(tiles_for(shape)),
         epilogue_(shape, args),
-        tile_{shape, nullptr, args.x_stride, nullptr, nullptr, nullptr, nullptr, 0, nullptr, 0} {}
+        tile_{shape, nullptr, args.x_stride, nullptr, nullptr, nullptr, nullptr, 0, nullptr} {
+    if (shape.started_vectors != 0) tile_.start_stride = args.operands[kStart].stride;
+  }
 
   HWY_INLINE void run() {
-    const Index rows = args_.end_row - args_.first_row;
-    const int most_rows =
-        Tuning::tile_rows(kRegisters, matrix_.panel_vectors, shape_.by_positions());
-    // If the rows are a single tile, the sums of several panels wait for one call of the epilogue.
-    const auto panels_at_once = static_cast<int>(
-        rows > most_rows ? 1 : kSumVectors / (static_cast<int>(rows) * matrix_.panel_vectors));
-    const Index ahead = args_.backwards != 0 ? -matrix_.panel_bytes() : matrix_.panel_bytes();
+    const bool is_single = args_.end_row - args_.first_row == 1;
     for (Index left = args_.end_panel - args_.first_panel; left > 0;) {
-      const Index count = std::min<Index>(left, panels_at_once);
-      const Index first =
-          args_.backwards != 0 ? args_.first_panel + left - count : args_.end_panel - left;
+      const Index count = is_single ? std::min(left, kCapacity) : 1;
+      const Index first = next_of(args_.first_panel, args_.end_panel, left, count);
       left -= count;
-      // Successive tiles of a panel fetch successive parts of the next one.
-      Index fetched = left > 0 || count > 1 ? 0 : matrix_.panel_bytes();
-      for (Index row = args_.first_row, height = 0; row < args_.end_row; row += height) {
-        height = Tuning::next_tile_rows(args_.end_row - row, most_rows);
-        multiply_panels(row, height, first, count,
-                        fetched < matrix_.panel_bytes() ? ahead + fetched : 0);
-        fetched += matrix_.depth * kCacheLine;
-        finish(row, height, first, count);
-      }
+      is_single ? run_single_row(first, count) : run_panel(first, left > 0);
     }
   }
 
  private:
-  static constexpr int kSumVectors = 2 * Tuning::kMostTileRows * Tuning::kMostPanelVectors;
+  static constexpr Index kStride = sums_stride(kByPositions);
+  static constexpr Index kCapacity = Tuning::kWaitingSumBytes / kFloatBytes / kStride;  // rows
+  static_assert(kCapacity >= Tuning::kMostTileRows);
 
-  HWY_INLINE void multiply_panels(Index row, Index rows, Index first, Index count,
-                                  Index prefetch_distance) {
+  // The first of the next `count` panels, in the order of this pass.
+  [[nodiscard]] HWY_INLINE Index next_of(Index begin, Index end, Index left, Index count) const {
+    return args_.backwards != 0 ? begin + left - count : end - left;
+  }
+
+  HWY_INLINE void run_single_row(Index first, Index count) {
     const Index width = matrix_.panel_vectors;
-    tile_.x = args_.x + row * args_.x_stride;
-    tile_.sums_stride = count * width * kLanes;
     for (Index left = count; left > 0;) {
-      Index panel = args_.backwards != 0 ? first + left - 1 : first + count - left;
-      // One row takes two panels at once, if both are whole.
-      const Index pair = args_.backwards != 0 ? panel - 1 : panel;
-      const bool takes_two = Tuning::single_row_panels(kLanes) == 2 && rows == 1 && left > 1 &&
-                             !shape_.by_positions() && (pair + 2) * width <= matrix_.vectors;
-      if (takes_two) panel = pair;
+      const bool takes_two =
+          !kByPositions && Tuning::single_row_panels(kLanes) == 2 && left > 1 &&
+          (next_of(first, first + count, left, 2) + 2) * width <= matrix_.vectors;
+      const Index panel = next_of(first, first + count, left, takes_two ? 2 : 1);
       left -= takes_two ? 2 : 1;
+      aim_at(panel);
+      multiply(args_.first_row, takes_two ? 0 : 1, panel, sums_ + (panel - first) * width * kLanes);
+    }
+    finish(args_.first_row, 1, first, count);
+  }
 
-      tile_.weights = static_cast<const char*>(args_.weights) + panel * matrix_.panel_bytes();
-      tile_.prefetch = tile_.weights + prefetch_distance;
-      tile_.bias = args_.bias + panel * width * matrix_.lanes;
-      tile_.sums = sums_ + (panel - first) * width * kLanes;
-      if (shape_.started_vectors != 0) {
-        const Operand& start = args_.operands[kStart];
-        tile_.start =
-            static_cast<const float*>(start.data) + row * start.stride + panel * width * kLanes;
-        tile_.start_stride = start.stride;
-      }
-      const Index entry = (takes_two ? 0 : rows) * kTableVectors + matrix_.vectors_in(panel) - 1;
-      multiply(tiles_[static_cast<std::size_t>(entry)], tile_);
+  HWY_INLINE void run_panel(Index panel, bool has_next) {
+    const Index panel_bytes = matrix_.panel_bytes();
+    const Index ahead = args_.backwards != 0 ? -panel_bytes : panel_bytes;
+    const Index most_rows = shape_.tile_rows;
+    aim_at(panel);
+    // Successive tiles of a panel fetch successive parts of the next one.
+    const char* next =
+        has_next ? tile_.weights + ahead : static_cast<const char*>(args_.next_weights);
+    Index fetched = next != nullptr ? 0 : panel_bytes;
+    for (Index row = args_.first_row, waiting = 0; row < args_.end_row;) {
+      const Index height = Tuning::next_tile_rows(args_.end_row - row, most_rows);
+      tile_.prefetch = fetched < panel_bytes ? next + fetched : tile_.weights;
+      fetched += matrix_.depth * kCacheLine;
+      multiply(row, height, panel, sums_ + waiting * kStride);
+      row += height;
+      waiting += height;
+      if (row < args_.end_row && waiting + most_rows <= kCapacity) continue;
+      finish(row - waiting, waiting, panel, 1);
+      waiting = 0;
     }
   }
 
-  HWY_INLINE void finish(Index row, Index rows, Index first_panel, Index panels) {
-    const Index first_vector = first_panel * matrix_.panel_vectors;
-    const Index vectors = std::min(panels * matrix_.panel_vectors, matrix_.vectors - first_vector);
-    const Index last_lanes = first_vector + vectors == matrix_.vectors ? shape_.last_lanes : kLanes;
-    const Index stride = tile_.sums_stride;
-    if (shape_.blocks_adjoin) {
-      return epilogue_.run(row, first_vector, rows, (vectors - 1) * kLanes + last_lanes, false,
-                           sums_, stride);
+  HWY_INLINE void aim_at(Index panel) {
+    tile_.weights = static_cast<const char*>(args_.weights) + panel * matrix_.panel_bytes();
+    tile_.prefetch = tile_.weights;
+    tile_.bias = args_.bias + panel * matrix_.panel_vectors * matrix_.lanes;
+  }
+
+  // A height of 0 is one row of two panels.
+  HWY_INLINE void multiply(Index row, Index height, Index panel, float* sums) {
+    tile_.x = args_.x + row * args_.x_stride;
+    tile_.sums = sums;
+    if (shape_.started_vectors != 0) {
+      tile_.start = static_cast<const float*>(args_.operands[kStart].data) +
+                    row * tile_.start_stride + panel * matrix_.panel_vectors * kLanes;
     }
+    const ChainFn run_chain =
+        tiles_[static_cast<std::size_t>(height * kTableVectors + matrix_.vectors_in(panel) - 1)];
+    const Tap* const end = shape_.taps.data() + shape_.taps.size();
+    for (Chain chain = {shape_.taps.data(), 0}; chain.begin != end;)
+      chain = run_chain(tile_, chain);
+  }
+
+  HWY_INLINE void finish(Index row, Index rows, Index first_panel, Index panels) {
+    const Index first = first_panel * shape_.panel_blocks;
+    const Index blocks = std::min(panels * shape_.panel_blocks, shape_.blocks - first);
+    const Index last_lanes = first + blocks == shape_.blocks ? shape_.last_lanes : kLanes;
+    if (shape_.blocks_adjoin)
+      return epilogue_.run(row, first, rows, (blocks - 1) * kLanes + last_lanes, false, sums_,
+                           kStride);
     // Each call takes the longer side: the whole blocks of a row, or the rows of a block.
-    const auto gates = static_cast<unsigned>(shape_.gates);
-    const Index first = first_panel * (static_cast<unsigned>(matrix_.panel_vectors) / gates);
-    const Index blocks = static_cast<unsigned>(vectors) / gates;
     const Index whole = last_lanes == kLanes ? blocks : blocks - 1;
-    const Index block_floats = gates * kLanes;
+    const Index block_floats = shape_.gates * kLanes;
     for (Index r = 0; whole > rows && r < rows; ++r)
-      epilogue_.run(row + r, first, whole, kLanes, true, sums_ + r * stride, block_floats);
+      epilogue_.run(row + r, first, whole, kLanes, true, sums_ + r * kStride, block_floats);
     for (Index b = whole > rows ? whole : 0; b < blocks; ++b) {
       epilogue_.run(row, first + b, rows, b < whole ? kLanes : last_lanes, false,
-                    sums_ + b * block_floats, stride);
+                    sums_ + b * block_floats, kStride);
     }
   }
 
@@ -141,13 +189,17 @@ class Walk {
   const TileTable& tiles_;
   const Epilogue epilogue_;
   Tile tile_;
-  HWY_ALIGN float sums_[kSumVectors * kLanes];
+  HWY_ALIGN float sums_[kCapacity * kStride];
 };
 
-void product(const ProductShape& shape, const ProductShape::Args& args) { Walk(shape, args).run(); }
+template <bool kByPositions>
+void product(const ProductShape& shape, const ProductShape::Args& args) {
+  Walk<kByPositions>(shape, args).run();
+}
 
 KernelFn<ProductShape> choose_product(const ProductShape& shape) {
-  return shape.matrix.fold > 1 ? folded_product(shape.matrix.fold) : product;
+  if (shape.matrix.fold > 1) return folded_product(shape.matrix.fold);
+  return shape.by_positions() ? product<true> : product<false>;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE

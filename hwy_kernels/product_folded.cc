@@ -15,9 +15,15 @@ namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 template <int kFold, int kRows>
 HWY_INLINE void multiply_folded(const Tile& tile, float* out) {
   const ProductShape& shape = tile.shape;
-  multiply(multiply_chain<Sides{.fold = kFold}, kRows, 1, 1>, tile);
+  const Tap* const end = shape.taps.data() + shape.taps.size();
   Vec sums[kRows];
-  unrolled<kRows>([&](int r) TURNPIKE_LAMBDA { sums[r] = hn::Load(kD, tile.sums + r * kLanes); });
+  // Adding to -0 changes nothing.
+  unrolled<kRows>([&](int r) TURNPIKE_LAMBDA { sums[r] = hn::Set(kD, -0.0f); });
+  for (Chain chain = {shape.taps.data(), 0}; chain.begin != end;) {
+    Vec more[kRows][1];
+    chain = multiply_chain<Sides{.fold = kFold}, kRows, 1, 1>(tile, chain, more);
+    unrolled<kRows>([&](int r) TURNPIKE_LAMBDA { sums[r] += more[r][0]; });
+  }
   if (shape.tail_values != 0) {
     const Vec weights = hn::Load(
         kD, reinterpret_cast<const float*>(tile.weights) + (shape.matrix.depth - 1) * kLanes);
@@ -48,12 +54,10 @@ template <int kFold>
 void product_with_fold(const ProductShape& shape, const ProductShape::Args& args) {
   constexpr Index kWidth = kLanes / kFold;
   constexpr Index kRowsAtOnce = 8 * Tuning::kFoldedRows;  // for one call of the epilogue
-  HWY_ALIGN float sums[Tuning::kFoldedRows * kLanes];
   HWY_ALIGN float results[kRowsAtOnce * kWidth + kLanes];
   const Epilogue epilogue(shape, args);
   const auto* weights = static_cast<const char*>(args.weights);
-  Tile tile = {shape,   nullptr, args.x_stride, weights, weights, args.bias,
-               nullptr, 0,       sums,          kLanes};
+  Tile tile = {shape, nullptr, args.x_stride, weights, weights, args.bias, nullptr, 0, nullptr};
   for (Index row = args.first_row; row < args.end_row; row += kRowsAtOnce) {
     const Index rows = std::min(kRowsAtOnce, args.end_row - row);
     tile.x = args.x + row * args.x_stride;

@@ -24,7 +24,6 @@ struct Tile {
   const float* start;  // operand kStart
   Index start_stride;
   float* sums;
-  Index sums_stride;
 };
 
 // Some taps that make one chain, and the row of the matrix that they start at.
@@ -86,32 +85,41 @@ HWY_INLINE Vec repeated(const float* x) {
   }
 }
 
-// Takes a tile of kRows rows and kPanels panels through one chain, and returns the next. The first
-// chain writes the sums, and the others add to them. With several chains in one function, compilers
-// spill the sums.
+// Takes the sums of a tile of kRows rows and kPanels panels through one chain, and returns the
+// next.
 template <Sides kSides, int kRows, int kPanelVectors, int kPanels>
-HWY_NOINLINE Chain multiply_chain(const Tile& tile, Chain chain) {
+HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
+                                Vec (&sum)[kRows][kPanelVectors * kPanels]) {
   constexpr int kVectors = kPanelVectors * kPanels;
   constexpr Index kWeightLanes = kSides.by_positions ? 1 : kLanes;
   constexpr Index kVectorBytes = kWeightLanes * (kSides.storage == WeightStorage::f32 ? 4 : 2);
   constexpr Index kRowBytes = kPanelVectors * kVectorBytes;
   constexpr bool kPrefetches = !kSides.by_positions && kSides.fold == 1;
   const ProductShape& shape = tile.shape;
-  const bool is_first = chain.first_step == 0;
 
-  Vec sum[kRows][kVectors];
   const auto for_each_row = [](const auto& body) TURNPIKE_LAMBDA { unrolled<kRows>(body); };
-  unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
-    if (is_first && kSides.fold == 1 && (shape.started_vectors >> v % kPanelVectors & 1U) != 0) {
+  const auto start_all = [&](int v, Vec start) TURNPIKE_LAMBDA {
+    for_each_row([&](int r) TURNPIKE_LAMBDA { sum[r][v] = start; });
+  };
+  const auto bias = [&](int v) TURNPIKE_LAMBDA {
+    return repeated<kWeightLanes>(tile.bias + v * kWeightLanes);
+  };
+  const unsigned started = kSides.fold == 1 ? shape.started_vectors : 0;
+  if (chain.first_step != 0) {
+    unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { start_all(v, hn::Set(kD, -0.0f)); });
+  } else {
+    if (started != 0) {
+      const float* row = tile.start;
       for_each_row([&](int r) TURNPIKE_LAMBDA {
-        sum[r][v] = hn::LoadU(kD, tile.start + r * tile.start_stride + v * kLanes);
+        unrolled<kVectors>([&](int v)
+                               TURNPIKE_LAMBDA { sum[r][v] = hn::LoadU(kD, row + v * kLanes); });
+        row += tile.start_stride;
       });
-    } else {
-      const Vec start =
-          is_first ? repeated<kWeightLanes>(tile.bias + v * kWeightLanes) : hn::Set(kD, -0.0f);
-      for_each_row([&](int r) TURNPIKE_LAMBDA { sum[r][v] = start; });
     }
-  });
+    unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
+      if (started == 0 || (started >> v % kPanelVectors & 1U) == 0) start_all(v, bias(v));
+    });
+  }
 
   const char* weights = tile.weights + chain.first_step * kRowBytes;
   const char* prefetch = tile.prefetch + chain.first_step * kCacheLine;
@@ -164,28 +172,7 @@ HWY_NOINLINE Chain multiply_chain(const Tile& tile, Chain chain) {
     }
     chain.first_step += chain.begin->run;
   } while (!chain.begin++->ends_chain);
-
-  float* const sums = tile.sums;
-  const Index sums_stride = tile.sums_stride;
-  const auto for_each_sum = [&](const auto& body) TURNPIKE_LAMBDA {
-    unrolled<kRows * kVectors>([&](int i) TURNPIKE_LAMBDA {
-      body(sum[i / kVectors][i % kVectors],
-           sums + i / kVectors * sums_stride + i % kVectors * kLanes);
-    });
-  };
-  if (!is_first) for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { v += hn::Load(kD, at); });
-  for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { hn::Store(v, kD, at); });
   return chain;
-}
-
-using ChainFn = Chain (*)(const Tile& tile, Chain chain);
-
-HWY_INLINE void multiply(ChainFn multiply_chain, const Tile& tile) {
-  const std::vector<Tap>& taps = tile.shape.taps;
-  Chain chain = {taps.data(), 0};
-  do {
-    chain = multiply_chain(tile, chain);
-  } while (chain.begin != taps.data() + taps.size());
 }
 
 // Runs the epilogue as a map over finished sums.

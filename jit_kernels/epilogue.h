@@ -1,7 +1,7 @@
 // Emits a product's epilogue for the rows of a tile.
 #pragma once
 
-#include "jit_kernels/generators.h"
+#include "jit_kernels/program.h"
 
 namespace turnpike::detail::jit_kernels {
 
@@ -11,11 +11,19 @@ class Epilogue {
   // Aims them at a row, and at the first block of a panel. Null is the first panel.
   Epilogue(Emitter& e, const ProductShape& shape, const Gp& row, const Gp* panel);
 
-  // The first `count` lanes of a block, which counts from the panel's first.
-  void emit_block(Index block, Index count, const std::function<Vec(int gate)>& sum) const;
-  void next_row() const;
+  // The most rows that one call of emit() can take.
+  static constexpr int kMostRows = 3;
+
+  // The first blocks of some rows. Only the last block may have fewer lanes than a vector.
+  // sum(row, vector) counts from the first of each.
+  void emit(int rows, int blocks, int last_lanes, const std::function<Vec(int, int)>& sum) const;
+  void move_down(int rows) const;
 
  private:
+  [[nodiscard]] ProgramIo io_of(int row, int block, int lanes,
+                                const std::function<Vec(int, int)>& sum) const;
+  void load_stride(const Gp& stride, int operand) const;
+
   Emitter& e_;
   const ProductShape& shape_;
   std::array<std::optional<Gp>, kMaxOperands> pointers_;

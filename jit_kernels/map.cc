@@ -51,16 +51,17 @@ class MapGenerator {
   }
 
   void vector(Index offset, Index count) {
-    emit_program(
-        e_, shape_.program,
-        [&](const Step& step) {
-          return step.op == Opcode::scalar
-                     ? scalars_.at({step.operand, step.part})
-                     : e_.load(address(step.operand, step.part, offset), count);
-        },
-        [&](const Step& step, Vec value) {
-          e_.store(address(step.operand, step.part, offset), std::move(value), count);
-        });
+    const ProgramIo io = {static_cast<int>(count),
+                          [&](const Step& step) {
+                            return step.op == Opcode::scalar
+                                       ? scalars_.at({step.operand, step.part})
+                                       : e_.load(address(step.operand, step.part, offset), count);
+                          },
+                          [&](const Step& step, Vec value) {
+                            e_.store(address(step.operand, step.part, offset), std::move(value),
+                                     count);
+                          }};
+    emit_program(e_, shape_.program, {&io, 1});
   }
 
   // Returns how far the pointers have moved.

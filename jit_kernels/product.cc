@@ -17,7 +17,7 @@ class ProductGenerator {
         panel_(e),
         left_(e),
         row_(e),
-        sums_(e.reserve(e.registers() * lanes_ * kFloatBytes)),
+        sums_(e.reserve(kFloatBytes * e.registers() * lanes_)),
         walk_(e, shape, sums_) {}
 
   void emit_all() {
@@ -49,15 +49,13 @@ class ProductGenerator {
   }
 
  private:
+  // With short chains, a lower tile that has registers for its totals too is faster.
   [[nodiscard]] int tallest_tile() const {
-    const auto rows_for = [&](int vectors) {
-      return Tuning::tile_rows(e_.registers(), vectors, shape_.by_positions());
-    };
-    // A tile with registers for its totals too, if that is not too low.
-    const int lower = rows_for(2 * matrix_.panel_vectors);
-    return walk_.has_short_chains() && lower >= (shape_.by_positions() ? 2 : 3)
+    const int lower =
+        Tuning::tile_rows(e_.registers(), 2 * matrix_.panel_vectors, shape_.by_positions());
+    return walk_.has_short_chains() && 2 * lower >= shape_.tile_rows && lower > 1
                ? lower
-               : rows_for(matrix_.panel_vectors);
+               : shape_.tile_rows;
   }
 
   // The first of the next `count` panels, in the order of this pass.
@@ -86,13 +84,13 @@ class ProductGenerator {
     finish_or_park(multiply(e_, shape_, walk_, {1, matrix_.panel_vectors, 2, row_, &panel_}),
                    vectors, lanes_);
     if (!shape_.epilogue.is_light())
-      finish_parked_row(Epilogue(e_, shape_, row_, &panel_), sums_, vectors, lanes_);
+      finish_parked(Epilogue(e_, shape_, row_, &panel_), sums_, 1, vectors, lanes_);
     e_.dec(left_);
     e_.jmp(next);
     e_.L(single);
   }
 
-  void all_rows(int vectors, Index last_lanes) {
+  void all_rows(int vectors, int last_lanes) {
     const int most_rows = tallest_tile();
     Xbyak::Label top;
     Xbyak::Label chosen;
@@ -113,7 +111,8 @@ class ProductGenerator {
       }
       if (height == most_rows) e_.mov(rows, height);
       Tile tile = {height, vectors, 1, row_, &panel_};
-      if (height >= Tuning::kLeastPrefetchingRows && !shape_.by_positions() && matrix_.panels() > 1)
+      if (height >= Tuning::kLeastPrefetchingRows && !shape_.by_positions() &&
+          (matrix_.panels() > 1 || shape_.streams_weights))
         tile.aim_prefetch = [&](const Gp& pointer, const Gp& own) { aim_prefetch(pointer, own); };
       finish_or_park(multiply(e_, shape_, walk_, tile), vectors, last_lanes);
       if (height > 1) e_.jmp(multiplied);
@@ -134,68 +133,88 @@ class ProductGenerator {
   void aim_prefetch(const Gp& prefetch, const Gp& weights) {
     const Index bytes_per_row = matrix_.depth * kCacheLine / tallest_tile();
     const auto panel_bytes = static_cast<std::uint32_t>(displacement(matrix_.panel_bytes()));
+    Xbyak::Label nothing_left;
     Xbyak::Label aimed;
-    const Gp target(e_);
-    e_.mov(prefetch, weights);
-    e_.cmp(left_, 1);
-    e_.je(aimed);
-    e_.mov(target, row_);
-    e_.sub(target, e_.arg(offsetof(Args, first_row)));
-    e_.imul(target, target, static_cast<int>(displacement(bytes_per_row)));
-    e_.cmp(target, panel_bytes);
-    e_.jae(aimed);
-    e_.lea(prefetch, e_.ptr[weights + target + panel_bytes]);
+    e_.lea(prefetch, e_.ptr[weights + panel_bytes]);
+    const Gp other(e_);
+    e_.lea(other, e_.ptr[weights + displacement(-matrix_.panel_bytes())]);
     e_.cmp(e_.arg(offsetof(Args, backwards)), 0);
-    e_.je(aimed);
-    e_.add_bytes(prefetch, -2 * matrix_.panel_bytes());
-    e_.L(aimed);
-  }
+    e_.cmovne(prefetch, other);
+    e_.cmp(left_, 1);
+    e_.cmove(prefetch, e_.arg(offsetof(Args, next_weights)));
+    e_.test(prefetch, prefetch);
+    e_.jz(nothing_left);
 
-  void finish_row(const Epilogue& epilogue, int vectors, Index last_lanes,
-                  const std::function<Vec(int vector)>& sum) const {
-    for (int v = 0; v < vectors; v += shape_.gates) {
-      epilogue.emit_block(v / shape_.gates, v + shape_.gates == vectors ? last_lanes : lanes_,
-                          [&](int gate) { return sum(v + gate); });
-    }
+    const Gp& offset = other;
+    e_.mov(offset, row_);
+    e_.sub(offset, e_.arg(offsetof(Args, first_row)));
+    e_.imul(offset, offset, static_cast<int>(displacement(bytes_per_row)));
+    e_.add(prefetch, offset);
+    e_.cmp(offset, panel_bytes);
+    e_.jb(aimed);
+    e_.L(nothing_left);
+    e_.mov(prefetch, weights);
+    e_.L(aimed);
   }
 
   // A light epilogue takes the sums straight from their registers. For any other they are parked on
   // the stack, which frees the registers, and lets all heights of tile share one copy of its code.
-  void finish_or_park(const std::vector<Vec>& sums, int vectors, Index last_lanes) {
+  void finish_or_park(const std::vector<Vec>& sums, int vectors, int last_lanes) {
     if (!shape_.epilogue.is_light()) {
       for (Index i = 0; i < std::ssize(sums); ++i) e_.store(at(sums_, i * lanes_), sums[i], lanes_);
       return;
     }
     const Epilogue epilogue(e_, shape_, row_, &panel_);
     for (Index first = 0; first < std::ssize(sums); first += vectors) {
-      if (first > 0) epilogue.next_row();
-      finish_row(epilogue, vectors, last_lanes, [&](int v) { return sums[first + v]; });
+      if (first > 0) epilogue.move_down(1);
+      epilogue.emit(1, vectors / shape_.gates, last_lanes,
+                    [&](int, int v) { return sums[first + v]; });
     }
   }
 
-  void finish_parked_row(const Epilogue& epilogue, const Address& sums, int vectors,
-                         Index last_lanes) {
-    finish_row(epilogue, vectors, last_lanes,
-               [&](int v) { return e_.load(at(sums, v * lanes_), e_.lanes()); });
+  void finish_parked(const Epilogue& epilogue, const Address& sums, int rows, int vectors,
+                     int last_lanes) {
+    epilogue.emit(rows, vectors / shape_.gates, last_lanes, [&](Index row, Index v) {
+      return e_.load(at(sums, (row * vectors + v) * lanes_), e_.lanes());
+    });
   }
 
-  // Uses up `rows`, and moves row_ on.
-  void finish_parked_rows(const Gp& rows, int vectors, Index last_lanes) {
+  // Takes as many rows at a time as the epilogue interleaves. Uses up `rows`, and moves row_ on.
+  void finish_parked_rows(const Gp& rows, int vectors, int last_lanes) {
     const Epilogue epilogue(e_, shape_, row_, &panel_);
+    const int most = std::clamp(most_interleaved(e_, shape_.epilogue) * shape_.gates / vectors, 1,
+                                Epilogue::kMostRows);
     const Gp sums(e_);
+    Xbyak::Label top;
+    Xbyak::Label done;
     e_.add(row_, rows);
     e_.lea(sums, e_.ptr[sums_]);
-    e_.count_down(rows, [&] {
-      finish_parked_row(epilogue, sums, vectors, last_lanes);
-      e_.add_bytes(sums, vectors * lanes_ * kFloatBytes);
-      epilogue.next_row();
-    });
+    e_.L(top);
+    for (int count = most; count >= 1; --count) {
+      Xbyak::Label fewer;
+      if (count > 1) {
+        e_.cmp(rows, count);
+        e_.jb(fewer);
+      }
+      finish_parked(epilogue, sums, count, vectors, last_lanes);
+      if (count < most) {
+        e_.jmp(done);
+      } else {
+        e_.sub(rows, count);
+        e_.jz(done);
+        e_.add_bytes(sums, kFloatBytes * count * vectors * lanes_);
+        epilogue.move_down(count);
+        e_.jmp(top);
+      }
+      e_.L(fewer);
+    }
+    e_.L(done);
   }
 
   Emitter& e_;
   const ProductShape& shape_;
   const Matrix& matrix_;
-  Index lanes_;
+  int lanes_;
   Gp panel_;
   Gp left_;  // panels still to do
   Gp row_;

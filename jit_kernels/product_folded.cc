@@ -24,31 +24,35 @@ std::vector<Vec> add_neighbours(Emitter& e, std::vector<Vec> vectors, int fold) 
   return vectors;
 }
 
+void park(Emitter& e, std::vector<Vec>& vectors, const Address& parking) {
+  for (Index i = 0; i < std::ssize(vectors); ++i)
+    e.store(at(parking, i * e.lanes()), std::exchange(vectors[i], {}), e.lanes());
+}
+
 void finish(Emitter& e, const ProductShape& shape, std::vector<Vec> results, const Gp& row,
             int rows, const Address& parking) {
-  const Index lanes = e.max_lanes();
-  const Index width = lanes / shape.matrix.fold;
+  const int lanes = e.max_lanes();
+  const int width = lanes / shape.matrix.fold;
+  const auto vectors = static_cast<int>(results.size());
   const Epilogue epilogue(e, shape, row, nullptr);
-  for (Index i = 0; i < std::ssize(results); ++i) {
-    const Vec result = std::move(results[i]);
-    if (shape.is_flat) {
-      epilogue.emit_block(i, std::min(lanes, rows * width - i * lanes),
-                          [&](int) { return result; });
-    } else {
-      e.store(at(parking, i * lanes), result, lanes);
-    }
+  if (shape.is_flat) {
+    // An activation needs the registers that the vectors still to come would hold.
+    if (!shape.epilogue.is_light()) park(e, results, parking);
+    return epilogue.emit(1, vectors, rows * width - (vectors - 1) * lanes, [&](int, Index v) {
+      return results[v].empty() ? e.load(at(parking, v * lanes), e.lanes()) : results[v];
+    });
   }
-  if (shape.is_flat) return;
+  park(e, results, parking);
   const Gp sums(e);
   e.lea(sums, e.ptr[parking]);
   e.repeat(
       rows, 1,
       [&](Index) {
-        epilogue.emit_block(0, shape.last_lanes, [&](int) { return e.load(sums, width); });
+        epilogue.emit(1, 1, shape.last_lanes, [&](int, int) { return e.load(sums, width); });
       },
       [&](Index) {
         e.add_bytes(sums, width * kFloatBytes);
-        epilogue.next_row();
+        epilogue.move_down(1);
       });
 }
 

@@ -33,7 +33,7 @@ test_deps += declare_dependency(
 )
 
 suites = {
-  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'pool', 'recurrent', 'rows', 'sums', 'training'],
+  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'narrow', 'pool', 'recurrent', 'rows', 'sums', 'training'],
   'runtime': ['float_mode', 'runtime', 'threads'],
 }
 unit_sources = []
@@ -98,6 +98,17 @@ foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/
 endforeach
 test('readme', readme_program)
 subdir('oracle')
+
+# This and the next call what the library does not export.
+core_test = executable(
+  'core-test',
+  'runtime/core_test.cc',
+  objects: turnpike_lib.extract_all_objects(recursive: false),
+  include_directories: internal_includes,
+  dependencies: test_deps,
+  override_options: test_options,
+)
+test('core', core_test, env: test_env, timeout: 1200)
 
 if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
   abi_test = executable(

@@ -8,8 +8,8 @@ namespace turnpike::detail {
 
 // How an operand lies in memory, in values. With a row stride of 0, all rows share one.
 struct Strides {
-  Index row = 0;
-  Index part = 0;
+  Index row;
+  Index part;
   auto operator<=>(const Strides&) const = default;
 };
 

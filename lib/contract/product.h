@@ -71,10 +71,12 @@ struct ProductShape {
     // Nonzero walks the panels from the last to the first. Alternating it makes each pass start
     // with the weights that the pass before left in the cache.
     Index backwards;
+    const void* next_weights;  // a panel to fetch into L2 during the last one, or null
   };
 
   Matrix matrix;
   Orientation orientation = Orientation::outputs;
+  int tile_rows = 1;           // the most that the registers hold
   std::vector<Tap> taps = {};  // at least one, in at most kMostProductChains chains
   Index x_step = 1;            // floats from one step of a tap to the next
   // A folded matrix has one more row if the fold does not divide the depth. Its step reads the last
@@ -86,7 +88,9 @@ struct ProductShape {
 
   Program epilogue = {};
   int gates = 1;
-  int last_lanes = 1;  // how many lanes of the last block hold results
+  Index blocks = 1;      // in a row
+  int panel_blocks = 1;  // in a whole panel
+  int last_lanes = 1;    // how many lanes of the last block hold results
   std::vector<OperandLayout> layouts = {};
   // There is one gate, and each operand's blocks follow each other without a gap.
   bool blocks_adjoin = false;

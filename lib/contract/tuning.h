@@ -47,6 +47,10 @@ struct Tuning {
   // Over this many values the tail does not count, and both backends run the same arithmetic.
   // Generating would cost a mapping and 20 microseconds for nothing.
   static constexpr Index kLongLoop = 1024;
+  // Generated code interleaves the steps of this many vectors, whose latencies then overlap. An
+  // activation needs up to 7 registers of its own.
+  static constexpr int kMostInterleaved = 4;
+  static constexpr int kRegistersPerStep = 7;
   // The slots of Highway's interpreter share this much of the stack, and of L1.
   static constexpr Index kSlotBytes = 4096;
 
@@ -100,6 +104,9 @@ struct Tuning {
   // of the largest tiles, which then share each block of weights that they bring into L2.
   static constexpr Index kDeepSums = 4 * kMostTileRows * kMostPanelVectors * kMaxLanes;
 
+  // Highway lets this many bytes of finished sums wait for one call of the epilogue.
+  static constexpr Index kWaitingSumBytes = 3072;
+
   // Generated code has about this many products to a round of a loop, which makes the loop's own
   // instructions negligible. With 32, each load strides too far for Zen 5's prefetcher, and a
   // single row takes half as long again.
@@ -150,6 +157,8 @@ struct Tuning {
   // This many chains hide the latency of an addition or a maximum. Generated code, which knows the
   // size, takes up to twice as many.
   static constexpr int kFoldChains = 4;
+  // Softmax interleaves the exponentials of this many rows. More would spill their constants.
+  static constexpr int kBundle = 4;
   // Each pass of softmax or layer norm over a row ends in a long chain of latencies. Taking a few
   // short rows through a pass together lets those chains overlap.
   static constexpr Index kRowsTogether = 8;

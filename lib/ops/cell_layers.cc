@@ -13,10 +13,10 @@ MapLayer gru_part(Planner& planner, const GruCellDesc& desc, GruCellRecipe::Part
   const Index n = desc.hidden_size;
   check_dimension("hidden_size", n);
   const GruCellRecipe recipe = {part, resolve("activations", desc.activations, 2)};
-  const Strides previous_h = {part == GruCellRecipe::first_update ? 0 : n};
+  const Strides previous_h = {part == GruCellRecipe::first_update ? 0 : n, 0};
   return {planner,
           "gru cell " + std::to_string(n),
-          {trace(recipe), n, {{{n}, {3 * n, n}, previous_h}}}};
+          {trace(recipe), n, {{{n, 0}, {3 * n, n}, previous_h}}}};
 }
 
 }  // namespace
@@ -34,10 +34,10 @@ LstmCellLayer::LstmCellLayer(Planner& planner, const LstmCellDesc& desc,
   recipe.cell.peepholes = !peepholes_.empty();
 
   MapShape shape = {trace(recipe), n};
-  shape.strides.fill({n});
+  shape.strides.fill({n, 0});
   for (int gate = 0; gate < 4; ++gate) {
     gates_[gate] = kPositions[static_cast<int>(desc.gate_order)][gate] * n;
-    shape.strides[LstmCellRecipe::kFirstGate + gate] = {4 * n};
+    shape.strides[LstmCellRecipe::kFirstGate + gate] = {4 * n, 0};
   }
   shape.strides[LstmCellRecipe::kPeepholes] = {0, n};
   step_.emplace(planner, "step", shape);

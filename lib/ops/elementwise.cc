@@ -147,7 +147,7 @@ Status broadcast_planless(std::span<const T> row, std::span<T> out) {
     if (!status) return status;
   }
   const Index width = std::ssize(row);
-  const Strides strides[] = {{width}, {}};
+  const Strides strides[] = {{width, 0}, {}};
   return broadcast(
       [&](const void* const* operands, Index rows) {
         kernel.get()(kNoShape, {operands, rows, width, strides});
@@ -169,7 +169,7 @@ std::string plan_map(Planner& planner, MapData& plan, ElementwiseOp op, const ch
                              f64);
   return plan.layer
       .emplace(planner, std::string(name) + " " + std::to_string(size) + (f64 ? " f64" : ""),
-               MapShape{trace(recipe), size, {{{out_stride}}}, f64},
+               MapShape{trace(recipe), size, {{{out_stride, 0}}}, f64},
                is_activation(op) ? single_pass(size, Tuning::kAdditionsPerActivation)
                                  : Arithmetic::as_caller)
       .name();

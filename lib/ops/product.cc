@@ -37,7 +37,8 @@ Matrix matrix_for(const Tuning& tuning, const ProductDesc& desc, WeightStorage s
   matrix.vectors = ceil_div(desc.outputs, matrix.lanes) * desc.gates;
   // A panel holds whole blocks.
   const int widest = tuning.panel_vectors(matrix.depth, matrix.vectors, by_positions);
-  matrix.panel_vectors = matrix.fold > 1 ? 1 : std::max(1, widest / desc.gates) * desc.gates;
+  matrix.panel_vectors = static_cast<int>(
+      std::min<Index>(matrix.vectors, std::max(1, widest / desc.gates) * desc.gates));
   // Narrow layers have few weights, and nothing widens one as it is broadcast.
   matrix.storage = by_positions || matrix.fold > 1 ? WeightStorage::f32 : storage;
   return matrix;
@@ -48,6 +49,8 @@ void set_epilogue(ProductShape& shape, Program program, std::vector<OperandLayou
   shape.epilogue = std::move(program);
   shape.layouts = std::move(layouts);
   shape.gates = gates;
+  shape.blocks = shape.matrix.vectors / gates;
+  shape.panel_blocks = shape.matrix.panel_vectors / gates;
   shape.blocks_adjoin = gates == 1;
   for (int i = 0; i < std::ssize(shape.layouts); ++i) {
     if (i != kSums && shape.epilogue.uses(i) && shape.layouts[i].block != lanes)
@@ -59,6 +62,8 @@ void set_epilogue(ProductShape& shape, Program program, std::vector<OperandLayou
 ProductShape shape_for(const Tuning& tuning, const ProductDesc& desc, const Matrix& matrix) {
   const int lanes = tuning.unit.lanes;
   ProductShape shape = {matrix, desc.orientation};
+  shape.tile_rows =
+      Tuning::tile_rows(tuning.unit.registers, matrix.panel_vectors, shape.by_positions());
   shape.x_step = desc.x_step * matrix.fold * desc.interleaved_chains;
   for (int v = 0; v < matrix.panel_vectors; ++v)
     shape.started_vectors |= (desc.started_gates >> v % desc.gates & 1U) << v;
@@ -193,15 +198,22 @@ void Product::run_by_row_blocks(ProductShape::Args args) const {
       for_carrying[kLost] = {moved(lost, origin), stride};
       std::fill_n(totals, rows * stride, 0.0f);
       std::fill_n(lost, rows * stride, 0.0f);
-      for (const Block& block : blocks_) {
-        part.x = args.x + block.x_offset;
-        part.weights = static_cast<const char*>(args.weights) + block.weight_bytes_before;
-        part.bias = args.bias + (&block == blocks_.data() ? 0 : columns());
-        part.operands = &block == &blocks_.back() ? for_last : for_carrying;
-        kernels_[block.kernel](part);
+      for (std::size_t b = 0; b < blocks_.size(); ++b) {
+        const bool is_last = b + 1 == blocks_.size();
+        part.x = args.x + blocks_[b].x_offset;
+        part.weights = weights_of(b, 0);
+        part.next_weights = is_last ? nullptr : weights_of(b + 1, panel);
+        part.bias = args.bias + (b == 0 ? 0 : columns());
+        part.operands = is_last ? for_last : for_carrying;
+        kernels_[blocks_[b].kernel](part);
       }
     }
   }
+}
+
+const void* Product::weights_of(std::size_t block, Index panel) const {
+  return reinterpret_cast<const char*>(weights_.data()) + blocks_[block].weight_bytes_before +
+         panel * kernels_[blocks_[block].kernel].shape.matrix.panel_bytes();
 }
 
 }  // namespace turnpike::detail

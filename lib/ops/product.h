@@ -56,7 +56,8 @@ class Product {
                                      rows,
                                      0,
                                      panels_,
-                                     backwards ? 1 : 0};
+                                     backwards ? 1 : 0,
+                                     nullptr};
     if (rows <= most_rows_at_once_ && executor.threads <= 1) return kernels_.front()(args);
     run_in_parts(executor, args);
   }
@@ -70,6 +71,7 @@ class Product {
   };
 
   void run_in_parts(const Executor& executor, const ProductShape::Args& args) const;
+  [[nodiscard]] const void* weights_of(std::size_t block, Index panel) const;
   void run_by_row_blocks(ProductShape::Args args) const;
   void run_by_depth_blocks(const ProductShape::Args& args) const;
 

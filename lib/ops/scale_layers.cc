@@ -27,7 +27,8 @@ ChannelScaleLayer::ChannelScaleLayer(Planner& planner, const ChannelScaleDesc& d
   const bool is_planar = images_.channels == 1;
   const Index size = is_planar ? desc.plane_size : images_.channels;
   const tracing::ElementwiseRecipe recipe = {is_planar ? ElementwiseOp::scale : ElementwiseOp::mul};
-  kernel_ = planner.kernel(MapShape{trace(recipe), size, {{{size}, {size}, {is_planar ? 1 : 0}}}});
+  kernel_ = planner.kernel(
+      MapShape{trace(recipe), size, {{{size, 0}, {size, 0}, {is_planar ? 1 : 0, 0}}}});
 }
 
 std::string ChannelScaleLayer::name() const {

@@ -65,13 +65,14 @@ int main() {
     if (!is_available(isa)) continue;
     const Operand results[] = {{out, 64}, {}};
     const void* const rows[] = {out, zeros};
-    const ProductShape::Args product = {zeros, 8, zeros, zeros, results, 0, 7, 0, 1, 0};
+    const ProductShape::Args product = {zeros, 8, zeros, zeros, results, 0, 7, 0, 1, 0, nullptr};
     const SequenceShape::Args sequence = {zeros, zeros, 1, out, 32, out + 512, out + 600, 3};
     const MapShape::Args map = {rows, 1, 100, nullptr};
     const Program identity = trace(tracing::ElementwiseRecipe{ElementwiseOp::identity});
     const Program sigmoid = trace(tracing::ElementwiseRecipe{ElementwiseOp::sigmoid});
     const std::pair<AnyShape, const void*> kernels[] = {
         {ProductShape{.matrix = {8, 4, lanes},
+                      .tile_rows = 3,
                       .taps = {{0, 8, true}},
                       .epilogue = sigmoid,
                       .last_lanes = lanes,

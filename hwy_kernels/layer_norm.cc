@@ -1,77 +1,14 @@
-// Softmax and layer norm.
+// Layer norm.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "hwy_kernels/normalize.cc"
+#define HWY_TARGET_INCLUDE "hwy_kernels/layer_norm.cc"
 #include <hwy/foreach_target.h>
 
 #include "hwy_kernels/recipes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
-
-// The maximum may drop a NaN: its exponential is NaN, and so is the sum that divides all.
-void softmax_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
-  constexpr Index kMostRows = Tuning::kRowsTogether;
-  const Index n = shape.size;
-  const Index most_rows = n <= Tuning::kShortRow ? kMostRows : 1;
-  float per_row[kMostRows];
-  for (Index first = 0; first < args.outer; first += most_rows) {
-    const Index rows = std::min(most_rows, args.outer - first);
-    const float* x = args.x + first * n;
-    float* y = args.y + first * n;
-    for (Index r = 0; r < rows; ++r) {
-      const Vec largest = fold(
-          0, n, -kInfinity, [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x + r * n); },
-          [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); });
-      per_row[r] = hn::GetLane(hn::MaxOfLanes(kD, largest));
-    }
-    for (Index r = 0; r < rows; ++r) {
-      const Vec largest = hn::Set(kD, per_row[r]);
-      per_row[r] = 1 / sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
-                     const Vec e = exp(chunk.load(x + r * n) - largest);
-                     chunk.store(e, y + r * n);
-                     return e;
-                   });
-    }
-    for (Index r = 0; r < rows; ++r) {
-      const Vec factor = hn::Set(kD, per_row[r]);
-      for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
-        chunk.store(chunk.load(y + r * n) * factor, y + r * n);
-      });
-    }
-  }
-}
-
-// With an inner axis, each lane has a softmax of its own.
-void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
-  const Index inner = shape.inner;
-  const Index end = shape.size * inner;
-  for (Index outer = 0; outer < args.outer; ++outer) {
-    const float* x = args.x + outer * end;
-    float* y = args.y + outer * end;
-    for_each_chunk<float>(inner, [&](auto chunk, int) TURNPIKE_LAMBDA {
-      Vec largest = hn::Set(kD, -kInfinity);
-      Vec total = hn::Zero(kD);
-      Vec chain = hn::Zero(kD);
-      for (Index i = 0; i < end; i += inner) largest = hn::Max(largest, chunk.load(x + i));
-      for (Index i = 0; i < end;) {
-        for (const Index stop = std::min(i + kLongestChain * inner, end); i < stop; i += inner) {
-          const Vec e = exp(chunk.load(x + i) - largest);
-          chunk.store(e, y + i);
-          chain += e;
-        }
-        if (i < end) chain = carry(total, chain);
-      }
-      const Vec factor = divide(constant(total, 1), total + chain);
-      for (Index i = 0; i < end; i += inner) chunk.store(chunk.load(y + i) * factor, y + i);
-    });
-  }
-}
-
-KernelFn<SoftmaxShape> choose_softmax(const SoftmaxShape& shape) {
-  return shape.inner == 1 ? softmax_rows : softmax_columns;
-}
 
 // The mean is shift + offset. Keeping the two apart keeps the digits that one float would lose.
 struct Moments {
@@ -208,10 +145,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace turnpike::detail::hwy_kernels {
-
-AnyKernelFn find(const SoftmaxShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_softmax)(shape));
-}
 
 AnyKernelFn find(const LayerNormShape& shape, Isa isa) {
   return erase(TURNPIKE_FOR_ISA(isa, choose_layer_norm)(shape));
