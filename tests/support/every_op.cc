@@ -96,6 +96,14 @@ void add_threaded_ops(Catalogue& c, Index scale) {
                            tp::DenseDesc{100, n, {tp::ActivationKind::elu}},
                            tp::DenseWeights{.matrix = In(weights).first(100 * n)});
   }
+  // A narrow layer, and two that are too deep for one call of the kernel.
+  for (const auto& [k, outputs] : {std::pair<Index, Index>{400, 2}, {2400, 33}, {40'000, 1}}) {
+    const Index rows = k < 1000 ? 200 * scale : 7 * scale;
+    c.add_unary<tp::Dense>("dense", rows * k, rows * outputs,
+                           tp::DenseDesc{k, outputs, {tp::ActivationKind::elu}},
+                           tp::DenseWeights{.matrix = In(weights).first(k * outputs)});
+  }
+  c.add_recurrent("many small grus", {tp::Cell::gru, 4, 3}, 35 * scale, 5 * scale * scale);
   c.add_recurrent("small lstm", {tp::Cell::lstm, 2, 20}, 3, 20 * scale);
   c.add_recurrent("lstm",
                   {.cell = tp::Cell::lstm,
