@@ -26,13 +26,14 @@ from report import (
 ROOT = Path(__file__).resolve().parent.parent
 HEADLINE = {
     "tiny": "LSTM and GRU of 16 to 40 units, on blocks of samples",
-    "batched": "Batches of layers of 8 to 64 units",
+    "batched": "Batches of layers of 16 to 64 units",
     "step": "One step of 96 to 128 units",
     "sequence": "Sequences, 48 to 1,024 units",
     "pool-nchw": "Pooling, channels-first",
     "pool-nhwc": "Pooling, channels-last",
     "pool-backward": "Pooling, backward",
     "dense": "Dense",
+    "narrow": "Narrow layers, of 1 to 24 outputs",
     "vector": "Elementwise",
     "norm": "Softmax and layer norm",
 }
