@@ -129,6 +129,8 @@ class Maker {
                         in(1), p_.in[2], p_.out);
     if (op == "gru_cell")
       return bound_call(plan<tp::GruCell>(tp::GruCellDesc{n}), in(0), in(1), p_.out);
+    if (op != "sum" && op != "max" && op != "abs_sum")
+      throw std::runtime_error("no call for " + op);
     return unary(plan<tp::Reduction>(tp::ReductionDesc{op == "sum"   ? tp::ReductionOp::sum
                                                        : op == "max" ? tp::ReductionOp::max
                                                                      : tp::ReductionOp::abs_sum,

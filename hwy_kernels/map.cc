@@ -42,8 +42,8 @@ using CompiledRecipe =
 template <std::size_t kIndex>
 inline constexpr bool kIsElementwise = std::is_same_v<CompiledRecipe<kIndex>, ElementwiseRecipe>;
 
-template <typename T, std::size_t kIndex>
-HWY_NOINLINE void compiled_loop(const Program& /*program*/, const MapShape::Args& args) {
+template <typename T, std::size_t kIndex, bool kSingleRow>
+HWY_INLINE void run_rows(const MapShape::Args& args) {
   static constexpr auto kRecipe = std::get<kIndex>(kCompiledRecipes);
   constexpr int kOperands = kRecipe.operands();
   constexpr int kUnroll = kIsElementwise<kIndex> ? Tuning::kCompiledUnroll : 1;
@@ -64,9 +64,20 @@ HWY_NOINLINE void compiled_loop(const Program& /*program*/, const MapShape::Args
       MapIo<T, decltype(chunk)> io{chunk, rows, part_strides, scalars};
       kRecipe(io);
     });
-    if (--left == 0) return;
+    if (kSingleRow || --left == 0) return;
     unrolled<kOperands>([&](int i) TURNPIKE_LAMBDA { rows[i] += args.strides[i].row; });
   }
+}
+
+template <typename T, std::size_t kIndex>
+HWY_NOINLINE void compiled_loop(const Program& /*program*/, const MapShape::Args& args) {
+  run_rows<T, kIndex, false>(args);
+}
+
+// A short elementwise op takes a few nanoseconds, of which a loop over rows would be a fifth.
+template <typename T, std::size_t kIndex>
+void single_row(const MapShape& /*shape*/, const MapShape::Args& args) {
+  run_rows<T, kIndex, true>(args);
 }
 
 template <std::size_t... kIndices>
@@ -94,11 +105,13 @@ HWY_INLINE KernelFn<MapShape> map_for(const MapShape& shape) {
     return map<interpret>;
   } else {
     if (shape.program.compiled != static_cast<int>(kIndex)) return map_for<kIndex + 1>(shape);
-    if (!shape.f64) return map<compiled_loop<float, kIndex>>;
-    if constexpr (HWY_HAVE_FLOAT64 != 0 && kIsElementwise<kIndex>) {
-      if constexpr (std::get<kIndex>(kCompiledRecipes).has_f64())
-        return map<compiled_loop<double, kIndex>>;
+    if constexpr (kIsElementwise<kIndex>) {
+      if (!shape.f64 && !shape.has_rows()) return single_row<float, kIndex>;
+      if constexpr (HWY_HAVE_FLOAT64 != 0 && std::get<kIndex>(kCompiledRecipes).has_f64()) {
+        if (shape.f64) return map<compiled_loop<double, kIndex>>;
+      }
     }
+    if (!shape.f64) return map<compiled_loop<float, kIndex>>;
     return nullptr;
   }
 }

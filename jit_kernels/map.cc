@@ -14,7 +14,7 @@ class MapGenerator {
     aim_pointers();
     // A tail's load takes one more register.
     if (shape_.size > e_.max_lanes()) e_.pin_constants([&] { vector(0, e_.max_lanes()); }, 1);
-    if (std::ranges::count(shape_.strides, 0, &Strides::row) == kMaxOperands) {
+    if (!shape_.has_rows()) {
       row();
       return;
     }

@@ -15,7 +15,7 @@ std::vector<Vec> add_neighbours(Emitter& e, std::vector<Vec> vectors, int fold) 
     std::vector<Vec> halved;
     for (std::size_t i = 0; i < vectors.size(); i += 2) {
       const Vec low = std::move(vectors[i]);
-      const Vec high = vectors.size() > 1 ? std::move(vectors[i + 1]) : low;
+      const Vec high = vectors.size() > 1 ? std::exchange(vectors[i + 1], {}) : low;
       Vec even = e.every_other_lane(low, high, 0);
       halved.push_back(std::move(even) + e.every_other_lane(low, high, 1));
     }

@@ -37,6 +37,8 @@ void read_struct(const char* name, const void* theirs, void* ours, size_t first_
 // Fields that the caller's struct lacks are zero. `struct_size` stays the caller's.
 template <typename Struct>
 Struct read(const char* name, const Struct* theirs) {
+  static_assert(
+      requires { first_size(theirs); }, "add the struct to c_api/first_sizes.h");
   Struct ours = {};
   read_struct(name, theirs, &ours, first_size(theirs), sizeof ours);
   return ours;
@@ -95,6 +97,8 @@ turnpike_code create(turnpike_plan** plan, const turnpike_options* options, turn
 template <typename Op, typename Use>
 turnpike_code with(const turnpike_plan* plan, const char* function, turnpike_error* error,
                    const Use& use) noexcept {
+  static_assert(std::is_constructible_v<decltype(plan->value), Op>,
+                "add the op to turnpike_plan, in c_api/binding.h");
   const Op* op = plan == nullptr ? nullptr : std::get_if<Op>(&plan->value);
   return report(op == nullptr ? wrong_plan(plan, function) : use(*op), error);
 }

@@ -2,6 +2,8 @@
 // own, channel scale and the training steps.
 #pragma once
 
+#include <algorithm>
+
 #include "contract/program.h"
 
 namespace turnpike::detail {
@@ -29,6 +31,10 @@ struct MapShape {
   std::array<Strides, kMaxOperands> strides = {};  // all 0 for a kernel of a single row
   bool f64 = false;                                // only for a compiled program
   auto operator<=>(const MapShape&) const = default;
+
+  [[nodiscard]] bool has_rows() const {
+    return std::ranges::count(strides, 0, &Strides::row) != kMaxOperands;
+  }
 };
 
 }  // namespace turnpike::detail

@@ -13,10 +13,9 @@ MapLayer gru_part(Planner& planner, const GruCellDesc& desc, GruCellRecipe::Part
   const Index n = desc.hidden_size;
   check_dimension("hidden_size", n);
   const GruCellRecipe recipe = {part, resolve("activations", desc.activations, 2)};
-  const Strides previous_h = {part == GruCellRecipe::first_update ? 0 : n, 0};
-  return {planner,
-          "gru cell " + std::to_string(n),
-          {trace(recipe), n, {{{n, 0}, {3 * n, n}, previous_h}}}};
+  const Strides previous_h = part == GruCellRecipe::first_update ? shared() : per_row(n);
+  return {planner, "gru cell " + std::to_string(n),
+          map_shape(trace(recipe), n, {per_row(n), per_row(3 * n, n), previous_h})};
 }
 
 }  // namespace
@@ -34,12 +33,12 @@ LstmCellLayer::LstmCellLayer(Planner& planner, const LstmCellDesc& desc,
   recipe.cell.peepholes = !peepholes_.empty();
 
   MapShape shape = {trace(recipe), n};
-  shape.strides.fill({n, 0});
+  shape.strides.fill(per_row(n));
   for (int gate = 0; gate < 4; ++gate) {
     gates_[gate] = kPositions[static_cast<int>(desc.gate_order)][gate] * n;
-    shape.strides[LstmCellRecipe::kFirstGate + gate] = {4 * n, 0};
+    shape.strides[LstmCellRecipe::kFirstGate + gate] = per_row(4 * n);
   }
-  shape.strides[LstmCellRecipe::kPeepholes] = {0, n};
+  shape.strides[LstmCellRecipe::kPeepholes] = shared(n);
   step_.emplace(planner, "step", shape);
   recipe.cell.first_step = true;
   shape.program = trace(recipe);

@@ -118,15 +118,12 @@ Status run_broadcast_plan(const PlanData& data, std::span<const T> row, std::spa
 const MapShape kNoShape;
 
 template <ElementwiseOp kOp, typename T>
-constinit DefaultMapKernel default_kernel;
-
-template <ElementwiseOp kOp, typename T>
 TURNPIKE_INLINE Status run_planless(const T* a, std::span<const T> x, std::span<const T> y,
                                     std::span<T> out) {
   static_assert(place_among_compiled(tracing::ElementwiseRecipe{kOp}) == static_cast<int>(kOp));
-  DefaultMapKernel& kernel = default_kernel<kOp, T>;
+  static constinit DefaultMapKernel kernel;
   if (kernel.get() == nullptr) [[unlikely]] {
-    if (const Status status = kernel.choose(static_cast<int>(kOp), kIsF64<T>); !status)
+    if (const Status status = kernel.choose(static_cast<int>(kOp), kIsF64<T>, false); !status)
       return status;
   }
   if (kOp == ElementwiseOp::identity && x.data() == out.data() && x.size() == out.size()) return {};
@@ -141,13 +138,13 @@ TURNPIKE_INLINE Status run_planless(const T* a, std::span<const T> x, std::span<
 
 template <typename T>
 Status broadcast_planless(std::span<const T> row, std::span<T> out) {
-  DefaultMapKernel& kernel = default_kernel<ElementwiseOp::identity, T>;
+  static constinit DefaultMapKernel kernel;
   if (kernel.get() == nullptr) [[unlikely]] {
-    const Status status = kernel.choose(static_cast<int>(ElementwiseOp::identity), kIsF64<T>);
+    const Status status = kernel.choose(static_cast<int>(ElementwiseOp::identity), kIsF64<T>, true);
     if (!status) return status;
   }
   const Index width = std::ssize(row);
-  const Strides strides[] = {{width, 0}, {}};
+  const Strides strides[] = {per_row(width), shared()};
   return broadcast(
       [&](const void* const* operands, Index rows) {
         kernel.get()(kNoShape, {operands, rows, width, strides});

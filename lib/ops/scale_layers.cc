@@ -1,5 +1,6 @@
 #include "ops/scale_layers.h"
 
+#include "ops/map_layer.h"
 #include "ops/trace.h"
 #include "runtime/validation.h"
 
@@ -27,8 +28,8 @@ ChannelScaleLayer::ChannelScaleLayer(Planner& planner, const ChannelScaleDesc& d
   const bool is_planar = images_.channels == 1;
   const Index size = is_planar ? desc.plane_size : images_.channels;
   const tracing::ElementwiseRecipe recipe = {is_planar ? ElementwiseOp::scale : ElementwiseOp::mul};
-  kernel_ = planner.kernel(
-      MapShape{trace(recipe), size, {{{size, 0}, {size, 0}, {is_planar ? 1 : 0, 0}}}});
+  kernel_ = planner.kernel(map_shape(
+      trace(recipe), size, {per_row(size), per_row(size), is_planar ? per_row(1) : shared()}));
 }
 
 std::string ChannelScaleLayer::name() const {

@@ -22,6 +22,9 @@ class Tracer;
 
 // The result of a step.
 struct Value {
+  Value() = default;
+  Value(Tracer* owner, int index) : tracer(owner), step(index) {}
+
   Tracer* tracer = nullptr;
   int step = 0;
 };
@@ -31,6 +34,7 @@ class Tracer {
  public:
   static constexpr bool kIsF64 = false;
 
+  // A vector of an operand, or of one part of it; or its first value, in every lane.
   Value load(int operand, int part = 0) { return access(Opcode::load, operand, part, {}); }
   Value scalar(int operand, int part = 0) { return access(Opcode::scalar, operand, part, {}); }
   void store(int operand, Value v, int part = 0) { access(Opcode::store, operand, part, v); }
@@ -57,12 +61,14 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline Value note(Opcode op, Value a, Value b = {}, Value c = {}) {
   return a.tracer->add({op}, {a, b, c});
 }
+// A number has to be made a Value first, as in x * constant(x, 2).
 inline Value constant(Value like, float value) {
   return like.tracer->add({.op = Opcode::constant, .function = {.alpha = value}}, {});
 }
 inline Value activate(const Function& f, Value x) {
   return x.tracer->add({.op = Opcode::activate, .function = f}, {x});
 }
+// The same, with the sigmoid and tanh of recurrent cells: quicker, and within 3e-7, absolute.
 inline Value apply(const Function& f, Value x) {
   return x.tracer->add({.op = Opcode::gate, .function = f}, {x});
 }
@@ -72,6 +78,7 @@ inline Value operator-(Value a, Value b) { return note(Opcode::sub, a, b); }
 inline Value operator*(Value a, Value b) { return note(Opcode::mul, a, b); }
 inline Value divide(Value a, Value b) { return note(Opcode::divide, a, b); }
 inline Value mul_add(Value a, Value b, Value c) { return note(Opcode::mul_add, a, b, c); }
+// These two pass on a NaN in x, and their bound must not be one. maximum passes on either NaN.
 inline Value at_least(Value x, Value bound) { return note(Opcode::at_least, x, bound); }
 inline Value at_most(Value x, Value bound) { return note(Opcode::at_most, x, bound); }
 inline Value maximum(Value a, Value b) { return note(Opcode::maximum, a, b); }

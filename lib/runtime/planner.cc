@@ -55,12 +55,13 @@ void Planner::finish(const std::string& what) {
   if (is_verbose()) std::fprintf(stderr, "turnpike: %s\n", text.c_str());
 }
 
-Status DefaultMapKernel::choose(int compiled, bool f64) noexcept {
+Status DefaultMapKernel::choose(int compiled, bool f64, bool has_rows) noexcept {
   Options options = {.backend = Backend::highway};
   const Status status = apply_environment(options);
   if (status) {
-    const AnyKernelFn kernel = hwy_kernels::find(
-        MapShape{.program = {.compiled = compiled}, .f64 = f64}, best_isa(options.max_isa));
+    MapShape shape = {.program = {.compiled = compiled}, .f64 = f64};
+    shape.strides[kResult].row = has_rows ? 1 : 0;
+    const AnyKernelFn kernel = hwy_kernels::find(shape, best_isa(options.max_isa));
     function_.store(reinterpret_cast<KernelFn<MapShape>>(kernel), std::memory_order_relaxed);
   }
   return status;

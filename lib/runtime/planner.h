@@ -111,7 +111,7 @@ class DefaultMapKernel {
   [[nodiscard]] KernelFn<MapShape> get() const noexcept {
     return function_.load(std::memory_order_relaxed);
   }
-  Status choose(int compiled, bool f64) noexcept;
+  Status choose(int compiled, bool f64, bool has_rows) noexcept;
 
  private:
   std::atomic<KernelFn<MapShape>> function_{nullptr};

@@ -104,8 +104,9 @@ TEST_CASE("a program uses every kind of step, in place, along rows") {
     const auto size = random.pick<Index>({1, random.between(1, 40), 500});
     const Index rows = random.between(1, 30);
     Workshop shop(target);
-    const MapLayer layer(shop.planner, "all",
-                         {program, size, {{{2 * size, size}, {size, 0}, {1, 0}}}});
+    const MapLayer layer(
+        shop.planner, "all",
+        map_shape(program, size, {per_row(2 * size, size), per_row(size), per_row(1)}));
     const Floats x = random.values(rows * size);
     const Floats a = random.values(rows);
     const Floats before = random.values(rows * 2 * size);
@@ -165,6 +166,14 @@ TEST_CASE("a program with too many values at once is refused") {
   };
   CHECK(made(with_values(32)) == 32);
   refused(with_values(33), ErrorCode::limit_exceeded, "more than 32 values");
+}
+
+TEST_CASE("an operand without strides is refused") {
+  const Program add = trace(tracing::ElementwiseRecipe{tp::ElementwiseOp::add});
+  refused(guarded<MapShape>([&] {
+            return map_shape(add, 4, {per_row(4), per_row(4)});
+          }),
+          ErrorCode::invalid_argument, "operand 2 has no strides");
 }
 
 TEST_CASE("a list of layers runs on its caller's state and scratch, as their plans do") {
