@@ -21,7 +21,7 @@ struct Bundle {
 // The bundle of make(0), make(1), ...
 template <int kCount, typename Make>
 HWY_INLINE Bundle<kCount> bundle_of(const Make& make) {
-  Bundle<kCount> result;
+  Bundle<kCount> result = {};
   unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { result.v[i] = make(i); });
   return result;
 }

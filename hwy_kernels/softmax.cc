@@ -31,31 +31,30 @@ void softmax_long_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args
   }
 }
 
-template <typename Tag, typename V>
-HWY_INLINE hn::Vec<Tag> first_lanes([[maybe_unused]] Tag d, V v) {
-  if constexpr (std::is_same_v<V, hn::Vec<Tag>>) {
-    return v;
-  } else {
-    return first_lanes(d, LowerHalf(v));
-  }
-}
-
-// Takes some short rows through each pass together. A row has the same bits in any company.
+// Takes a few bundles of short rows through each pass together. Combining the lanes of a row is a
+// chain of latencies, which they then share. A row has the same bits in any company.
+template <int kBundle>
 class ShortRows {
  public:
-  static constexpr int kMostRows = 4 * Tuning::kBundle;
+  static constexpr int kBundles = kBundle > 1 ? 4 : 1;
+  static constexpr Index kMostRows = Index{kBundles} * kBundle;
 
   HWY_INLINE explicit ShortRows(Index n)
-      : n_(n), whole_(n / kLanes * kLanes), tail_{whole_, n - whole_} {}
+      : n_(n), whole_(n / kLanes * kLanes), tail_{whole_, n - whole_} {
+    // The results of bundles that are not there are computed too, and not used.
+    for (Index i = 0; i < kPartials; ++i) hn::Store(hn::Set(kD, 1), kD, partials_ + i * kLanes);
+  }
 
   // `rows` is a multiple of kBundle.
-  template <int kBundle>
   HWY_INLINE void run(const float* x, float* y, Index rows) {
-    for (Index r = 0; r < rows; r += kBundle) find_maxima<kBundle>(x + r * n_, r);
-    for (Index r = 0; r < rows; r += kBundle) exponentiate<kBundle>(x + r * n_, y + r * n_, r);
-    for (Index r = 0; r < rows; r += kLanes)
-      hn::Store(divide(hn::Set(kD, 1), load_first(kD, per_row_ + r, std::min(kLanes, rows - r))),
-                kD, per_row_ + r);
+    const auto larger = [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); };
+    const auto plus = [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; };
+    for (Index r = 0; r < rows; r += kBundle) start_combining(maxima(x + r * n_, r), r, larger);
+    finish_combining(larger, [](Vec largest) TURNPIKE_LAMBDA { return largest; });
+    for (Index r = 0; r < rows; r += kBundle)
+      start_combining(exponentiate(x + r * n_, y + r * n_, r), r, plus);
+    finish_combining(plus, [](Vec sum) TURNPIKE_LAMBDA { return divide(constant(sum, 1), sum); });
+
     // A load that follows a partial store closely waits for it, so the tails come last.
     for (Index i = 0; i < whole_; i += kLanes) {
       for (Index r = 0; r < rows; ++r)
@@ -66,34 +65,48 @@ class ShortRows {
   }
 
  private:
-  // Combines the lanes of each vector, into per_row_ from `first` on.
-  template <int kBundle, typename Combine>
-  HWY_INLINE void keep(Bundle<kBundle> values, Index first, const Combine& combine) {
-    combine_neighbours<kLanes, kBundle>(values.v, combine);
-    unrolled<ceil_div(kBundle, kLanes)>([&](int i) TURNPIKE_LAMBDA {
-      const hn::CappedTag<float, kBundle> d;
-      hn::StoreU(first_lanes(d, values.v[i]), d, per_row_ + first + i * kLanes);
+  // A bundle's lanes are first combined until its vectors fit into one, if they can.
+  static constexpr int kFirstGroup = std::min<int>(kBundle, kLanes);
+  static constexpr int kPerBundle = kBundle / kFirstGroup;
+  static constexpr int kPartials = kBundles * kPerBundle;
+
+  template <typename Combine>
+  HWY_INLINE void start_combining(Bundle<kBundle> values, Index first, const Combine& combine) {
+    combine_neighbours<kFirstGroup, kBundle>(values.v, combine);
+    unrolled<kPerBundle>([&](int i) TURNPIKE_LAMBDA {
+      hn::Store(values.v[i], kD, partials_ + (first / kFirstGroup + i) * kLanes);
     });
   }
 
-  template <int kBundle>
-  HWY_INLINE void find_maxima(const float* x, Index first) {
-    auto largest = bundle_of<kBundle>([&](int r) TURNPIKE_LAMBDA {
-      const Vec v =
-          whole_ < n_ ? tail_.fill(tail_.load(x + r * n_), -kInfinity) : hn::Set(kD, -kInfinity);
-      hn::Store(v, kD, tails_ + (first + r) * kLanes);
-      return v;
-    });
+  // Leaves finish(each row's result) in per_row_.
+  template <typename Combine, typename Finish>
+  HWY_INLINE void finish_combining(const Combine& combine, const Finish& finish) {
+    auto all = bundle_of<kPartials>(
+        [&](int i) TURNPIKE_LAMBDA { return hn::Load(kD, partials_ + i * kLanes); });
+    combine_neighbours<kLanes / kFirstGroup, kPartials>(all.v, combine);
+    unrolled<ceil_div(kMostRows, kLanes)>(
+        [&](int i) TURNPIKE_LAMBDA { hn::Store(finish(all.v[i]), kD, per_row_ + i * kLanes); });
+  }
+
+  // Of each row, lane by lane.
+  HWY_INLINE Bundle<kBundle> maxima(const float* x, Index first) {
+    auto largest = bundle_of<kBundle>([&](int) TURNPIKE_LAMBDA { return hn::Set(kD, -kInfinity); });
+    if (whole_ < n_) {
+      unrolled<kBundle>([&](int r) TURNPIKE_LAMBDA {
+        largest.v[r] = tail_.fill(tail_.load(x + r * n_), -kInfinity);
+        hn::Store(largest.v[r], kD, tails_ + (first + r) * kLanes);
+      });
+    }
     for (Index i = 0; i < whole_; i += kLanes) {
       largest = bundle_of<kBundle>([&](int r) TURNPIKE_LAMBDA {
         return hn::Max(largest.v[r], hn::LoadU(kD, x + r * n_ + i));
       });
     }
-    keep(largest, first, [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); });
+    return largest;
   }
 
-  template <int kBundle>
-  HWY_INLINE void exponentiate(const float* x, float* y, Index first) {
+  // Returns the sums of each row, lane by lane.
+  HWY_INLINE Bundle<kBundle> exponentiate(const float* x, float* y, Index first) {
     float* const tails = tails_ + first * kLanes;
     auto sums = bundle_of<kBundle>([](int) TURNPIKE_LAMBDA { return hn::Zero(kD); });
     for (Index i = 0; i < n_; i += kLanes) {
@@ -106,28 +119,32 @@ class ShortRows {
       unrolled<kBundle>([&](int r) TURNPIKE_LAMBDA { hn::StoreU(e.v[r], kD, to + r * stride); });
       sums = sums + e;
     }
-    keep(sums, first, [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; });
+    return sums;
   }
 
   // Partial vectors are slow to load and store, so between the passes they wait here. The lanes
   // past the end hold -inf, whose exponential adds nothing.
   HWY_ALIGN float tails_[kMostRows * kLanes];
-  HWY_ALIGN float per_row_[kMostRows];  // its maximum, then its sum, and then 1 over that
+  HWY_ALIGN float partials_[kPartials * kLanes];
+  HWY_ALIGN float per_row_[round_up(kMostRows, kLanes)];  // its maximum, and then 1 over its sum
   const Index n_;
   const Index whole_;
   const Chunk<float, false> tail_;
 };
 
+template <int kBundle>
+HWY_NOINLINE void softmax_in_bundles(const float* x, float* y, Index n, Index rows) {
+  ShortRows<kBundle> together(n);
+  for (Index row = 0; row < rows; row += together.kMostRows)
+    together.run(x + row * n, y + row * n, std::min(together.kMostRows, rows - row));
+}
+
 void softmax_short_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
   const Index n = shape.size;
   const Index bundled = args.outer / Tuning::kBundle * Tuning::kBundle;
-  ShortRows rows(n);
-  for (Index row = 0; row < bundled; row += ShortRows::kMostRows) {
-    rows.run<Tuning::kBundle>(args.x + row * n, args.y + row * n,
-                              std::min<Index>(ShortRows::kMostRows, bundled - row));
-  }
+  if (bundled > 0) softmax_in_bundles<Tuning::kBundle>(args.x, args.y, n, bundled);
   if (bundled < args.outer)
-    rows.run<1>(args.x + bundled * n, args.y + bundled * n, args.outer - bundled);
+    softmax_in_bundles<1>(args.x + bundled * n, args.y + bundled * n, n, args.outer - bundled);
 }
 
 // With an inner axis, each lane has a softmax of its own.

@@ -10,7 +10,7 @@ PUBLIC = r'["<]turnpike/\w+\.h[">]'
 SYSTEM = r"<(sys/\w+|windows|unistd|process|cpuid|intrin)\.h>"
 ALLOWED = {
     "lib/include": [PUBLIC, r"<(stddef|stdint|omp)\.h>", r'"Turnpike needs C\+\+20.*'],
-    "lib/contract": [r'"contract/.*', r'"turnpike/(types|plan)\.h"'],
+    "lib/contract": [r'"contract/.*', r'"turnpike/types\.h"'],
     "lib/runtime": [PUBLIC, SYSTEM, r'"(contract|runtime)/.*', r'"(hwy|jit)_kernels/kernels\.h"'],
     "lib/ops": [PUBLIC, r'"(contract|runtime|ops)/.*'],
     "lib/c_api": [PUBLIC, r'"c_api/.*', r'"runtime/errors\.h"'],

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 
-#include "turnpike/plan.h"
+namespace turnpike {
+enum class Isa;  // in turnpike/plan.h
+}
 
 namespace turnpike::detail {
 
