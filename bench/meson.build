@@ -2,6 +2,20 @@
 if meson.is_cross_build() and not extras['bench'].enabled()
   subdir_done()
 endif
+
+# The sweep needs only the library. Its yardstick is scalar code, whatever the compiler could do.
+executable(
+  'pool-sweep',
+  'plain_pool.cc',
+  'pool_sweep.cc',
+  cpp_args: cpp.get_supported_arguments('-fno-tree-vectorize', '-fno-slp-vectorize'),
+  dependencies: support_dep,
+  override_options: cpp20 + ['optimization=2'],
+  include_directories: '..',
+  implicit_include_directories: false,
+  build_by_default: false,
+)
+
 benchmark_dep = dependency(
   'benchmark',
   required: extras['bench'],
