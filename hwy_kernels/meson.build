@@ -42,8 +42,6 @@ hwy_sources = files(
   'layer_norm.cc',
   'map.cc',
   'pool.cc',
-  'pool_block.cc',
-  'pool_scatter.cc',
   'product.cc',
   'product_folded.cc',
   'rows.cc',

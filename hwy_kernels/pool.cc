@@ -1,341 +1,368 @@
-// Cuts rows of channels-last tensors, and planes of channels-first ones, into blocks of targets.
+// Reduces a block of pooling targets, a *tile* of a few vectors at a time. A vector lies along
+// whatever fills it best: the channels, a line of targets, or the taps of one target.
+#include <bit>
+
+#include "contract/pool_tuning.h"
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "hwy_kernels/pool.cc"
 #include <hwy/foreach_target.h>
 
-#include "hwy_kernels/pool-inl.h"
+#include "hwy_kernels/recipes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-void pool_row(const PoolRowShape& shape, const PoolRowShape::Args& args) {
-  const Window& w = shape.width;
-  Block block = {args.source, args.source_codes, args.target, args.target_codes};
-  block.lanes = {shape.channels, 1, 1, 0};
-  for_each_run(w, args.targets, [&](const Run& run) TURNPIKE_LAMBDA {
-    block.source_offset = (run.taps.first - args.source_origin) * shape.source_pitch;
-    block.target_offset = (run.target - args.targets.begin) * shape.target_pitch;
-    block.code = args.code + w.code(run.taps);
-    block.inner = {run.repeats, w.advance() * shape.source_pitch, w.period() * shape.target_pitch,
-                   w.code_per_period()};
-    block.taps = {args.depth, args.height,
-                  WeightedWindow{w, args.width_weights}.loop(run.taps, shape.source_pitch)};
-    // The innermost loop should be one that repeats.
-    if (run.taps.count == 1) std::swap(block.taps[1], block.taps[2]);
-    if (shape.op.reducer == Reducer::sum)
-      block.divide_by(args.divisor * static_cast<float>(w.divisor(run.target)));
-    reduce_block(shape.op, block);
-  });
+#include "contract/pool-inl.h"
+
+using Args = PoolBlockShape::Args;
+using Ints = hn::Vec<DInt>;
+inline constexpr int kTile = PoolTuning::kHighwayTile;
+
+HWY_INLINE Ints ints(Index value) { return as_ints(int_constant(value)); }
+HWY_INLINE Ints lane_numbers() { return hn::Iota(kDInt, 0); }
+// Lane i gets the lane that from[i] names, modulo the number of lanes.
+HWY_INLINE Vec permute(Vec v, Ints from) {
+  return hn::TableLookupLanes(v, hn::IndicesFromVec(kD, hn::And(from, ints(kLanes - 1))));
 }
 
-KernelFn<PoolRowShape> choose_pool_row(const PoolRowShape& /*shape*/) { return pool_row; }
+// How the sources of a vector lie in memory. With `taps`, they all belong to one target.
+enum class Access { single, part, whole, every_other, taps };
 
-// The planes of one call.
-struct Planes {
-  Planes(const PoolPlanesShape& shape, const PoolPlanesShape::Args& planes)
-      : op(shape.op),
-        depth(shape.axes[0]),
-        height(shape.axes[1]),
-        width(shape.axes[2]),
-        args(planes),
-        source_size(depth.sources() * height.sources() * width.sources()),
-        target_size(depth.targets() * height.targets() * width.targets()) {}
+template <Access kAccess>
+HWY_INLINE Vec load(const float* from, Index count) {
+  if (kAccess == Access::single) return hn::Set(kD, *from);
+  if (kAccess == Access::whole) return hn::LoadU(kD, from);
+  if (kAccess != Access::every_other) return load_first(kD, from, count);
+  // One blend leaves the halves interleaved. They are put in order once, before they are stored.
+  return hn::OddEven(hn::LoadU(kD, from + kLanes - 1), hn::LoadU(kD, from));
+}
 
-  // Calls body(block, first row, divisor so far) with the sources, the codes and the depth and
-  // height of a block filled in, for each run of target rows at depth z of some planes.
+template <Access kAccess>
+HWY_INLINE Vec load_codes(const void* codes, Index bytes, Index offset, Index count) {
+  if (kAccess == Access::single) return int_constant(index_at(codes, bytes, offset));
+  if (bytes == 4) return load<kAccess>(static_cast<const float*>(codes) + offset, count);
+  const hn::Rebind<std::uint8_t, D> d8;
+  const std::uint8_t* from = static_cast<const std::uint8_t*>(codes) + offset;
+  const auto narrow = kAccess == Access::whole ? hn::LoadU(d8, from) : load_first(d8, from, count);
+  return hn::BitCast(kD, hn::PromoteTo(kDInt, narrow));
+}
+
+// x^(1 / root).
+HWY_INLINE Vec root_of(Vec x, Index root) {
+  if (root == 2) return square_root(x);
+  // log(x) from the exponent and the mantissa. Sums are flushed, so x is not subnormal.
+  const Vec exponent = hn::ConvertTo(kD, hn::ShiftRight<23>(as_ints(x)) - ints(127));
+  const Vec fraction = hn::Or(hn::And(x, int_constant(0x7FFFFF)), constant(x, 1)) - constant(x, 1);
+  const Vec log = mul_add(exponent, constant(x, kLn2), log_one_plus(fraction));
+  const Vec result = exp(log * constant(x, 1 / static_cast<float>(root)));
+  return select(both(less(constant(x, 0), x), less(x, constant(x, kInfinity))), result, x);
+}
+
+// A loop in steps of `items`. The last step may overlap the one before: a target that is reached
+// twice gets the same value twice.
+struct Walk {
+  Position step;
+  Index items;
+  Index last;
+};
+
+// How a block is gone through. Lists of its short loops cost less than the loops would.
+struct Course {
+  HWY_INLINE Course(const PoolOp& pool_op, const Args& block) : op(pool_op), args(block) {}
+
+  // Calls body(first tap, weight) for each row of taps. Codes count as for the first target.
   template <typename Body>
-  HWY_INLINE void for_each_row_run(Span planes, Index z, Span rows, const Body& body) const {
-    const Index pitch = width.sources();
-    const Taps layers = depth.taps(z);
-    Block block = {args.source, args.source_codes};
-    block.outer = {planes.size(), source_size};
-    for_each_run(height, rows, [&](const Run& run) TURNPIKE_LAMBDA {
-      block.source_offset =
-          planes.begin * source_size + (layers.first * height.sources() + run.taps.first) * pitch;
-      block.code = depth.code(layers) + height.code(run.taps);
-      block.inner = {run.repeats, height.advance() * pitch, 0, height.code_per_period()};
-      block.taps[0] = WeightedWindow{depth, args.weights[0]}.loop(layers, height.sources() * pitch);
-      block.taps[1] = WeightedWindow{height, args.weights[1]}.loop(run.taps, pitch);
-      block.taps[2] = kSingleTap;
-      body(block, run.target,
-           op.reducer == Reducer::sum
-               ? static_cast<float>(depth.divisor(z) * height.divisor(run.target))
-               : 1);
-    });
-  }
-
-  [[nodiscard]] Index target_row(Index plane, Index z, Index y) const {
-    return plane * target_size + (z * height.targets() + y) * width.targets();
+  HWY_INLINE void for_each_row(const Body& body) const {
+    for (Index i = 0; i < taps[0].count; ++i) {
+      const Position layer = Position{0, 0, args.first.code}.plus(taps[0].step, i);
+      for (Index j = 0; j < taps[1].count; ++j)
+        body(layer.plus(taps[1].step, j), taps[0].weight(i) * taps[1].weight(j));
+    }
   }
 
   const PoolOp& op;
-  const Window& depth;
-  const Window& height;
-  const Window& width;
-  const PoolPlanesShape::Args& args;
-  const Index source_size;
-  const Index target_size;
+  const Args& args;
+  std::array<Loop, 3> taps = args.taps;
+  Loop lanes;            // the targets in a vector
+  Index abreast = 1;     // the taps in a vector
+  Index tap_count = -1;  // if they are listed
+  Index vector_count = 1;
+  std::int32_t lane_taps[kLanes];  // which of the taps abreast each lane has
+  Position tap_list[kLongestPoolChain];
+  float tap_weights[kLongestPoolChain];
+  Position vectors[(kTile + 1) * PoolTuning::kListedVectors];
+  Walk walks[5];  // innermost first
 };
 
-// Straight from source to target, with a block for each run along the width. It serves any
-// geometry, but each column at a border costs as much as a whole vector of them.
-class Directly {
- public:
-  Directly(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args)
-      : p_(shape, args),
-        w_(p_.width),
-        half_(round_up(ceil_div(w_.targets(), 2), kLanes)),
-        interleaves_(w_.period() == 2 && 2 * half_ <= PoolOp::kBufferFloats) {}
-
-  void run() {
-    // The blocks of a row come back to the same cache lines, so they take a part of L1 at a time.
-    const Index rows_at_once =
-        std::max<Index>(1, PoolOp::kBufferFloats / std::max(2 * half_, w_.sources()));
-    const Index most_rows = std::min(rows_at_once, p_.height.targets());
-    const Index most_planes = std::max<Index>(interleaves_ ? 1 : 4, rows_at_once / most_rows);
-    for (Index plane = 0; plane < p_.args.planes; plane += most_planes) {
-      for (Index z = 0; z < p_.depth.targets(); ++z) {
-        for (Index y = 0; y < p_.height.targets(); y += most_rows) {
-          run_rows({plane, std::min(plane + most_planes, p_.args.planes)}, z,
-                   {y, std::min(y + most_rows, p_.height.targets())});
-        }
-      }
-    }
+template <typename To, typename From>
+HWY_INLINE void store_lanes(const From* HWY_RESTRICT from, void* base, Index at, Loop lanes) {
+  To* to = static_cast<To*>(base) + at;
+  if (lanes.step.target == 1 && lanes.count == kLanes) {
+    for (Index i = 0; i < kLanes; ++i) to[i] = static_cast<To>(from[i]);
+  } else {
+    for (Index i = 0; i < lanes.count; ++i) to[i * lanes.step.target] = static_cast<To>(from[i]);
   }
-
- private:
-  void run_rows(Span planes, Index z, Span rows) {
-    const Index start = p_.target_row(planes.begin, z, rows.begin);
-    const Index pitch = interleaves_ ? 2 * half_ : w_.targets();
-    p_.for_each_row_run(
-        planes, z, rows, [&](Block block, Index row, float divisor) TURNPIKE_LAMBDA {
-          block.target = interleaves_ ? buffer_ : p_.args.target;
-          block.target_codes = p_.args.target_codes;
-          block.target_offset = (interleaves_ ? 0 : start) + (row - rows.begin) * pitch;
-          block.outer.target = interleaves_ ? rows.size() * pitch : p_.target_size;
-          block.inner.target = p_.height.period() * pitch;
-          for_each_run(w_, {0, w_.targets()},
-                       [&](const Run& run) TURNPIKE_LAMBDA { reduce_run(block, run, divisor); });
-        });
-    for (Index plane = 0; interleaves_ && plane < planes.size(); ++plane) {
-      for (Index row = 0; row < rows.size(); ++row) {
-        interleave(buffer_ + (plane * rows.size() + row) * pitch,
-                   p_.args.target + start + plane * p_.target_size + row * w_.targets());
-      }
-    }
-  }
-
-  void reduce_run(Block block, const Run& run, float divisor) const {
-    block.source_offset += run.taps.first;
-    block.target_offset += interleaves_ ? run.target % 2 * half_ + run.target / 2 : run.target;
-    block.code += w_.code(run.taps);
-    block.lanes = {run.repeats, w_.advance(), interleaves_ ? 1 : w_.period(), w_.code_per_period()};
-    block.taps[2] = WeightedWindow{w_, p_.args.weights[2]}.loop(run.taps, 1);
-    if (p_.op.reducer == Reducer::sum)
-      block.divide_by(divisor * static_cast<float>(w_.divisor(run.target)));
-    if (!w_.backward && block.outer.count > 4 * run.repeats) std::swap(block.outer, block.lanes);
-    reduce_block(p_.op, block);
-  }
-
-  HWY_INLINE void interleave(const float* from, float* to) const {
-    const Index pairs = w_.targets() / 2;
-    const Index half = half_;
-    for (Index next = 0; pairs >= kLanes && next < pairs; next += kLanes) {
-      const Index i = std::min(next, pairs - kLanes);
-      hn::StoreInterleaved2(hn::LoadU(kD, from + i), hn::LoadU(kD, from + half + i), kD,
-                            to + 2 * i);
-    }
-    for (Index i = pairs >= kLanes ? 2 * pairs : 0; i < w_.targets(); ++i)
-      to[i] = from[(i & 1) * half + (i >> 1)];
-  }
-
-  const Planes p_;
-  const Window& w_;
-  // Going back over a stride of 2, the even and the odd targets each fill half a row of the buffer.
-  Index half_;
-  bool interleaves_;
-  HWY_ALIGN float buffer_[PoolOp::kBufferFloats];
-};
-
-void pool_directly(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
-  Directly(shape, args).run();
 }
 
-// First across rows into a buffer, whose own padding then frees the pass along the width from
-// borders. A backward average with a stride of 1 along the width is such a sum too.
-class TwoPasses {
+// The stores that are not one instruction, and the roots before them.
+HWY_NOINLINE void store_slowly(const Course& c, Position at, float* values, std::int32_t* codes) {
+  const PoolTensors& to = c.args.tensors;
+  if (c.op.root != 1) hn::Store(root_of(hn::Load(kD, values), c.op.root), kD, values);
+  store_lanes<float>(values, to.target, at.target, c.lanes);
+  if (!writes_codes(c.op.reducer)) return;
+  const Ints gained = ints(at.code) + lane_numbers() * ints(c.lanes.step.code);
+  hn::Store(hn::Load(kDInt, codes) + gained, kDInt, codes);
+  if (c.op.index_bytes == 1) store_lanes<std::uint8_t>(codes, to.target_codes, at.target, c.lanes);
+  if (c.op.index_bytes == 4) store_lanes<std::int32_t>(codes, to.target_codes, at.target, c.lanes);
+  if (c.op.index_bytes == 8) store_lanes<std::int64_t>(codes, to.target_codes, at.target, c.lanes);
+}
+
+// Does something for each vector u of a tile. Unrolling keeps the vectors in registers.
+#define EACH(...) unrolled<kTile>([&](int u) TURNPIKE_LAMBDA { __VA_ARGS__; })
+
+template <Reducer kReducer, Access kAccess>
+class Tile {
  public:
-  // The buffer's row must hold the windows of a vector of targets, or of all there are.
-  static bool serves(const PoolPlanesShape& shape) {
-    const Window& w = shape.axes[2];
-    if (shape.op.reducer == Reducer::route || w.period() != 1 || w.extent() > 4 * w.in + kMaxLanes)
-      return false;
-    return (std::min(w.targets(), kLanes) - 1) * w.advance() + w.extent() <=
-           shape.op.buffer_capacity();
+  HWY_INLINE Tile(const Course& c, const Position& origin, const Position* vectors) : c_(c) {
+    EACH(at_[u] = origin.source + vectors[u].source, from_[u] = c.args.tensors.source + at_[u]);
+    EACH(value_[u] = hn::Set(kD, identity_of(kReducer)));
+    EACH(code_[u] = int_constant(kReducer == Reducer::argmax ? c.args.first.code : INT32_MAX));
+    (kAlongTaps || c.tap_count < 0) ? take_all_taps() : take_listed_taps(c.lanes.count);
   }
 
-  TwoPasses(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args)
-      : p_(shape, args),
-        args_(args),
-        w_(p_.width),
-        capacity_(shape.op.buffer_capacity()),
-        lead_(w_.backward ? w_.extent() - 1 - w_.pad_before : w_.pad_before) {}
-
-  void run() {
-    const Index most = std::min(kMostColumns, (capacity_ - w_.extent()) / w_.advance() + 1);
-    for (Index x = 0; x < w_.targets(); x += most)
-      run_columns({x, std::min(x + most, w_.targets())});
+  HWY_INLINE void store(const Position& origin, const Position* vectors) {
+    if (kAccess == Access::every_other) {
+      const Ints twice = lane_numbers() + lane_numbers();
+      const Ints order = twice + hn::IfThenElseZero(hn::Gt(twice, ints(kLanes - 1)), ints(1));
+      EACH(value_[u] = permute(value_[u], order), code_[u] = permute(code_[u], order));
+    }
+    if (kReducer == Reducer::sum)
+      EACH(value_[u] = average_of(c_.op, value_[u], hn::Set(kD, c_.args.scale)));
+    float* to[kTile];
+    EACH(to[u] = c_.args.tensors.target + origin.target + vectors[u].target);
+    const Index count = c_.lanes.count;
+    const Index step = c_.lanes.step.target;
+    if (!writes_codes(kReducer) && (kReducer != Reducer::power_sum || c_.op.root == 1)) {
+      if (kAccess == Access::single || count == 1) return EACH(*to[u] = hn::GetLane(value_[u]));
+      if (step == 1 && count == kLanes) [[likely]]
+        return EACH(hn::StoreU(value_[u], kD, to[u]));
+      if (step == 1) return EACH(store_first(value_[u], kD, to[u], count));
+      if (kReducer >= Reducer::route && step == 2 && count == kLanes) return store_every_other(to);
+    }
+    HWY_ALIGN float values[kTile][kLanes];
+    HWY_ALIGN std::int32_t codes[kTile][kLanes];
+    EACH(hn::Store(value_[u], kD, values[u]), hn::Store(as_ints(code_[u]), kDInt, codes[u]));
+    for (int u = 0; u < kTile; ++u) store_slowly(c_, origin.plus(vectors[u]), values[u], codes[u]);
   }
 
  private:
-  static constexpr Index kMostColumns = 256;
-  static constexpr Index kSlack = 3 * kMaxLanes;  // for alignment, and for reading beyond
+  static constexpr bool kAlongTaps = kAccess == Access::taps;
 
-  void run_columns(Span columns) {
-    const Index origin =
-        columns.begin * w_.advance() - lead_;  // the source at the start of a buffer row
-    const Index span = (columns.size() - 1) * w_.advance() + w_.extent();
-    const Span real = {std::max<Index>(origin, 0), std::min(origin + span, w_.sources())};
-    pitch_ = round_up(span, kLanes);
-    shift_ = round_up(real.begin - origin, kLanes) -
-             (real.begin - origin);  // aligns the first pass's stores
-    const Index most_rows = std::min(capacity_ / pitch_, p_.height.targets());
-    Index most_planes = std::min(capacity_ / pitch_ / most_rows, args_.planes);
-    if (most_planes > 4) most_planes -= most_planes % 4;
-    prepare(columns, most_planes * most_rows * pitch_ + kSlack);
-
-    for (Index plane = 0; plane < args_.planes; plane += most_planes) {
-      const Span planes = {plane, std::min(plane + most_planes, args_.planes)};
-      choose_reducer(planes);
-      for (Index z = 0; z < p_.depth.targets(); ++z) {
-        for (Index y = 0; y < p_.height.targets(); y += most_rows) {
-          const Span rows = {y, std::min(y + most_rows, p_.height.targets())};
-          if (real.size() > 0) across_rows(planes, z, rows, real, origin);
-          along_rows(planes, p_.target_row(plane, z, y), rows.size(), columns);
-        }
-      }
+  HWY_INLINE void take_listed_taps(Index count) {
+    // A maximum can start from its first tap.
+    if (kReducer == Reducer::max) EACH(value_[u] = load<kAccess>(from_[u], count));
+    for (Index k = kReducer == Reducer::max ? 1 : 0; k < c_.tap_count; ++k) {
+      const Position& tap = c_.tap_list[k];
+      take_vectors<kAccess>(tap.source, count, ints(tap.code), hn::Set(kD, c_.tap_weights[k]), 1);
     }
   }
 
-  // A maximum that passes on NaN takes twice the instructions. Where windows overlap much, it is
-  // cheaper to look at each source once beforehand. A sum finds NaN on a unit that is otherwise
-  // idle.
-  void choose_reducer(Span planes) {
-    op_ = p_.op;
-    if (op_.reducer != Reducer::max || p_.source_size > 2 * p_.target_size) return;
-    const float* x = args_.source + planes.begin * p_.source_size;
-    const float sum = sum_over(planes.size() * p_.source_size,
-                               [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x); });
-    if (!std::isnan(sum)) op_.reducer = Reducer::max_of_numbers;
+  HWY_INLINE void take_all_taps() {
+    const Loop& width = c_.taps[2];
+    const Index channels = c_.lanes.count;
+    const Index abreast = kAlongTaps ? c_.abreast : 1;
+    const Ints lane_taps = kAlongTaps ? hn::LoadU(kDInt, c_.lane_taps) : ints(0);
+    const Index last_whole = kAlongTaps ? width.count - 1 - c_.lane_taps[kLanes - 1] : -1;
+    Vec total[kTile];
+    EACH(total[u] = hn::Zero(kD));
+    Index room = kLongestPoolChain;
+    c_.for_each_row([&](const Position& row, float row_weight) TURNPIKE_LAMBDA {
+      Index k = 0;
+      const auto take_next = [&]<Access kHow>(Index count) TURNPIKE_LAMBDA {
+        const Position tap = row.plus(width.step, k);
+        Vec weight = hn::Set(kD, row_weight * (kAlongTaps ? 1 : width.weight(k)));
+        if (kAlongTaps && kReducer == Reducer::spread)
+          weight *= permute(hn::LoadU(kD, width.weights + k), lane_taps);
+        const Ints code = ints(tap.code) + lane_taps * ints(width.step.code);
+        take_vectors<kHow>(tap.source, count, code, weight, c_.op.index_bytes);
+        k += abreast;
+        if (!is_sum(kReducer) || --room != 0) return;
+        EACH(value_[u] = carry(total[u], value_[u]));
+        room = kLongestPoolChain;
+      };
+      // Lanes beyond the taps abreast may hold the row's next ones, since they are never merged.
+      while (k <= last_whole) take_next.template operator()<Access::whole>(kLanes);
+      while (k < width.count)
+        take_next.template operator()<kAccess>(std::min(abreast, width.count - k) * channels);
+    });
+    if (is_sum(kReducer)) EACH(value_[u] += total[u]);
+    for (Index half = abreast / 2; half > 0; half /= 2) {
+      const Ints upper = lane_numbers() + ints(half * channels);
+      EACH(take(merger_of(kReducer), 1, value_[u], code_[u],
+                {permute(value_[u], upper), permute(code_[u], upper)}));
+    }
   }
 
-  // A code that is a position comes whole from the first pass.
-  [[nodiscard]] Index code_per_tap() const { return w_.codes_are_positions ? 0 : w_.code_weight; }
-  [[nodiscard]] bool divides() const { return !reciprocals_suffice(1, w_.most_taps()); }
-  float* codes() { return buffer_ + capacity_ + kSlack; }
-
-  void prepare(Span columns, Index used) {
-    const bool is_max = p_.op.reducer == Reducer::max || p_.op.writes_codes();
-    const Vec never_first =
-        int_constant(std::numeric_limits<std::int32_t>::max() - (w_.kernel - 1) * code_per_tap());
-    for (Index i = 0; i < used; i += kLanes) {
-      hn::Store(hn::Set(kD, is_max ? -kInfinity : 0), kD, buffer_ + i);
-      if (p_.op.writes_codes()) hn::Store(never_first, kD, codes() + i);
-    }
-    if (p_.op.reducer != Reducer::sum) return;
-    std::fill_n(weights_ + columns.size(), kLanes, 1.0f);
-
-    for_each_run(w_, columns, [&](const Run& run) TURNPIKE_LAMBDA {
-      std::fill_n(weights_ + (run.target - columns.begin), run.repeats,
-                  divides() ? static_cast<float>(w_.divisor(run.target)) : w_.weight(run.target));
+  template <Access kHow>
+  HWY_INLINE void take_vectors(Index offset, Index count, Ints code, Vec weight, Index bytes) {
+    const void* codes = c_.args.tensors.source_codes;
+    if (kReducer != Reducer::route) bytes = 4;
+    unrolled<kTile>([&](int u) TURNPIKE_LAMBDA {
+      PoolTap<Vec> tap = {load<kHow>(from_[u] + offset, count), hn::BitCast(kD, code), weight,
+                          weight};
+      if (reads_codes(kReducer))
+        tap.source_code = load_codes<kHow>(codes, bytes, at_[u] + offset, count);
+      const PoolTap<Vec> before = {value_[u], code_[u]};
+      take(kReducer, c_.op.power, value_[u], code_[u], tap);
+      // The end of a row of taps leaves lanes empty. Their zeros would change a maximum.
+      if (kHow == Access::taps && !is_sum(kReducer))
+        keep_if(hn::Not(hn::FirstN(kD, static_cast<size_t>(count))), value_[u], code_[u], before);
     });
   }
 
-  void across_rows(Span planes, Index z, Span rows, Span real, Index origin) {
-    p_.for_each_row_run(
-        planes, z, rows, [&](Block block, Index row, float divisor) TURNPIKE_LAMBDA {
-          block.target = buffer_;
-          block.target_codes = codes();
-          block.source_offset += real.begin;
-          block.target_offset = (row - rows.begin) * pitch_ + shift_ + real.begin - origin;
-          block.outer.target = rows.size() * pitch_;
-          block.inner.target = p_.height.period() * pitch_;
-          block.lanes = {real.size(), 1, 1, w_.codes_are_positions || w_.backward ? 1 : 0};
-          block.code += real.begin * block.lanes.code;
-          block.lane_weights = args_.weights[2];
-          block.divide_by(divisor);
-          std::swap(block.taps[1], block.taps[2]);
-          reduce_block(op_.first_pass(), block);
-        });
+  // The floats between belong to other blocks. A load after a store to them would wait for it.
+  HWY_INLINE void store_every_other(float* const* to) {
+    const Ints low = hn::ShiftRight<1>(lane_numbers());
+    Vec high[kTile];
+    EACH(high[u] = hn::OddEven(permute(value_[u], low + ints(kLanes / 2)),
+                               hn::LoadU(kD, to[u] + kLanes - 1)));
+    EACH(value_[u] = hn::OddEven(hn::LoadU(kD, to[u]), permute(value_[u], low)));
+    EACH(hn::StoreU(value_[u], kD, to[u]), hn::StoreU(high[u], kD, to[u] + kLanes - 1));
   }
 
-  void along_rows(Span planes, Index target_row, Index rows, Span columns) {
-    PoolOp op = op_.second_pass();
-    if (op.reducer == Reducer::spread) op.reducer = Reducer::sum;
-    Block block = {
-        buffer_, codes(), args_.target, args_.target_codes, shift_, target_row + columns.begin};
-    block.outer = {planes.size(), rows * pitch_, p_.target_size};
-    block.inner = {rows, pitch_, w_.targets()};
-    block.lanes = {columns.size(), w_.advance(), 1, p_.op.reducer == Reducer::sum ? 1 : 0};
-    block.taps[2] = {w_.kernel, w_.dilation, code_per_tap()};
-    if (p_.op.reducer == Reducer::sum) {
-      block.lane_weights = weights_;
-      block.divides = divides();
-    }
-    block.may_read_beyond = true;
-    reduce_block(op, block);
-  }
-
-  const Planes p_;
-  const PoolPlanesShape::Args& args_;
-  const Window& w_;
-  PoolOp op_;  // for the current planes
-  Index capacity_;
-  Index lead_;  // how far before a target's position its first tap lies
-  Index pitch_ = 0;
-  Index shift_ = 0;
-  HWY_ALIGN float buffer_[PoolOp::kBufferFloats + 2 * kSlack];
-  float weights_[kMostColumns + kLanes];
+  const Course& c_;
+  Index at_[kTile];
+  const float* from_[kTile];
+  Vec value_[kTile];
+  Vec code_[kTile];
 };
 
-void pool_in_two_passes(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
-  TwoPasses(shape, args).run();
+// All the listed vectors, along the innermost walk.
+template <Reducer kReducer, Access kAccess>
+void reduce_tiles(const Course& c, const Position& from) {
+  const Walk& w = c.walks[0];
+  for (Index i = 0; i < w.last + w.items; i += w.items) {
+    const Position origin = from.plus(w.step, std::min(i, w.last));
+    for (Index v = 0; v < c.vector_count; v += kTile)
+      Tile<kReducer, kAccess>(c, origin, c.vectors + v).store(origin, c.vectors + v);
+  }
 }
 
-// One window over each whole plane: here the vectors lie along the taps.
+using TileFn = void (*)(const Course&, const Position&);
+
+void walk(const Course& c, Index depth, TileFn reduce, const Position& from) {
+  if (depth <= 1) return reduce(c, from);
+  const Walk& w = c.walks[depth - 1];
+  for (Index i = 0; i < w.last + w.items; i += w.items)
+    walk(c, depth - 1, reduce, from.plus(w.step, std::min(i, w.last)));
+}
+
+// Repeats the listed vectors along a loop until they fill whole tiles, and returns what is left.
+HWY_INLINE Walk unfold(Course& c, const Loop& loop, Index items) {
+  const Index count = c.vector_count;
+  Index steps = items == 1 ? loop.count : ceil_div(loop.count, kLanes);
+  if (count % kTile == 0 || count > PoolTuning::kListedVectors) steps = 1;
+  if (steps > kTile && steps * count > 2 * PoolTuning::kListedVectors)
+    steps = count % 2 == 0 ? kTile / 2 : kTile;
+  for (Index s = 1; s < steps; ++s) {
+    const Index item = std::min(s * items, loop.count - items);
+    for (Index i = 0; i < count; ++i)
+      c.vectors[c.vector_count++] = c.vectors[i].plus(loop.step, item);
+  }
+  return {loop.step, steps * items, std::max<Index>(0, loop.count - steps * items)};
+}
+
+// Makes one loop of `inner` and `outer`, if either runs once or they follow on from each other.
+HWY_INLINE bool join(Loop& inner, Loop& outer) {
+  if (inner.count == 1 && *inner.weights == 1) std::swap(inner, outer);
+  if (outer.count == 1 && *outer.weights == 1) return true;
+  const bool is_weighted = inner.weight_step != 0 || outer.weight_step != 0;
+  if (is_weighted || outer.step != Position().plus(inner.step, inner.count)) return false;
+  inner.count *= std::exchange(outer.count, 1);
+  return true;
+}
+
+// How many taps of one target should share a vector: a power of two, which is simple to merge. The
+// answer changes the order of a sum, so it must not depend on the number of images.
+HWY_INLINE Index taps_abreast(const Course& c, Index channels) {
+  const Loop& columns = c.args.targets[3];
+  if (c.taps[2].step.source != channels || 2 * channels > kLanes) return 1;
+  const Index abreast = kLanes >> std::bit_width(static_cast<std::uint64_t>(channels - 1));
+  const Index spacing = columns.step.source == channels ? 1 : columns.step.source == 2 ? 2 : kLanes;
+  const Index rivals = std::max<Index>(1, std::min(columns.count, abreast) / spacing);
+  const auto rows = static_cast<double>(c.taps[0].count * c.taps[1].count);
+  const auto taps = rows * static_cast<double>(c.taps[2].count);
+  const double cost = PoolTuning::cost_along_taps(rows, taps / static_cast<double>(abreast));
+  return cost * static_cast<double>(rivals) < taps ? abreast : 1;
+}
+
 template <Reducer kReducer>
-void pool_whole_planes(const PoolPlanesShape& shape, const PoolPlanesShape::Args& args) {
-  const auto& [depth, height, width] = shape.axes;
-  const Index size = depth.in * height.in * width.in;
-  const auto divisor =
-      static_cast<float>(static_cast<double>(depth.divisor(0) * height.divisor(0)) *
-                         static_cast<double>(width.divisor(0)));
-  for (Index plane = 0; plane < args.planes; ++plane) {
-    const auto term = [&](auto chunk) TURNPIKE_LAMBDA {
-      const Vec x = chunk.load(args.source + plane * size);
-      return kReducer == Reducer::power_sum ? abs_power(x, shape.op.power) : x;
-    };
-    if constexpr (kReducer == Reducer::sum) {
-      args.target[plane] = sum_over(size, term) / divisor;
-    } else {
-      args.target[plane] = hn::GetLane(
-          kReducer == Reducer::max ? maximum_over(size, term)
-                                   : root_of(hn::Set(kD, sum_over(size, term)), shape.op.root));
-    }
-  }
+constexpr std::array<TileFn, 5> by_access() {
+  using enum Access;
+  // What cannot occur is not compiled.
+  constexpr Access kSkipping = kReducer < Reducer::route ? every_other : whole;
+  if constexpr (kLanes == 1)
+    return {reduce_tiles<kReducer, single>};
+  else
+    return {reduce_tiles<kReducer, single>, reduce_tiles<kReducer, part>,
+            reduce_tiles<kReducer, whole>, reduce_tiles<kReducer, kSkipping>,
+            reduce_tiles<kReducer, taps>};
 }
 
-KernelFn<PoolPlanesShape> choose_pool_planes(const PoolPlanesShape& shape) {
-  if (std::ranges::all_of(
-          shape.axes, [](const Window& w) { return w.out == 1 && w.window(0).count == w.in; })) {
-    if (shape.op.reducer == Reducer::max) return pool_whole_planes<Reducer::max>;
-    if (shape.op.reducer == Reducer::sum) return pool_whole_planes<Reducer::sum>;
-    if (shape.op.reducer == Reducer::power_sum) return pool_whole_planes<Reducer::power_sum>;
+void pool_block(const PoolBlockShape& shape, const Args& args) {
+  using enum Reducer;
+  static constexpr std::array kByReducer = {
+      by_access<max>(),       by_access<argmax>(), by_access<merge_argmax>(), by_access<sum>(),
+      by_access<power_sum>(), by_access<route>(),  by_access<spread>()};
+  Course c(shape.op, args);
+  if (join(c.taps[2], c.taps[1])) join(c.taps[2], c.taps[0]);
+  c.abreast = taps_abreast(c, shape.channels);
+  const Index taps = c.taps[0].count * c.taps[1].count * c.taps[2].count;
+  if (c.abreast > 1) {
+    const Vec per_lane = hn::Set(kD, 1 / static_cast<float>(shape.channels));
+    hn::StoreU(hn::ConvertTo(kDInt, hn::Iota(kD, 0.5f) * per_lane), kDInt, c.lane_taps);
+  } else if (taps <= kLongestPoolChain &&
+             (shape.op.reducer != route || shape.op.index_bytes == 1)) {
+    c.tap_count = 0;
+    c.for_each_row([&](Position tap, float weight) TURNPIKE_LAMBDA {
+      for (Index k = 0; k < c.taps[2].count; ++k, tap = tap.plus(c.taps[2].step)) {
+        c.tap_weights[c.tap_count] = weight * c.taps[2].weight(k);
+        c.tap_list[c.tap_count++] = tap;
+      }
+    });
   }
-  return TwoPasses::serves(shape) && shape.axes[2].targets() > 1 ? pool_in_two_passes
-                                                                 : pool_directly;
+
+  // The channels take in the loops around them, for as long as vectors can load and store those.
+  Loop line = {shape.channels, {1, 1, 0}};
+  std::size_t loops = args.targets.size();
+  for (; loops > 0 && c.abreast == 1; --loops) {
+    Loop wider = line;
+    Loop outer = args.targets[loops - 1];
+    if (!join(wider, outer)) break;
+    const bool is_full = wider.count >= kLanes;
+    const bool can_skip = shape.op.reducer < route && (is_full || args.may_read_beyond);
+    if (wider.step.source > (can_skip ? 2 : 1) || (wider.step.target > 1 && !is_full)) break;
+    line = wider;
+  }
+  c.lanes = {std::min(line.count, kLanes), line.step};
+  Access access = line.count >= kLanes || args.may_read_beyond ? Access::whole : Access::part;
+  if (line.step.source == 2) access = Access::every_other;
+  if (c.lanes.count == 1) access = Access::single;
+  if (c.abreast > 1) access = Access::taps;
+
+  c.vectors[0] = {};
+  c.walks[0] = unfold(c, line, c.lanes.count);
+  Index depth = c.walks[0].last > 0 ? 1 : 0;
+  while (loops-- > 0) {
+    if (args.targets[loops].count == 1) continue;
+    c.walks[depth] = unfold(c, args.targets[loops], 1);
+    if (c.walks[depth].last > 0) ++depth;
+  }
+  std::fill_n(c.vectors + c.vector_count, kTile - 1, c.vectors[c.vector_count - 1]);
+  const TileFn reduce = kByReducer[static_cast<int>(shape.op.reducer)][static_cast<int>(access)];
+  walk(c, depth, reduce, {args.first.source, args.first.target, 0});
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
@@ -344,13 +371,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace turnpike::detail::hwy_kernels {
 
-AnyKernelFn find(const PoolRowShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_pool_row)(shape));
+AnyKernelFn find(const PoolBlockShape& /*shape*/, Isa isa) {
+  return erase<PoolBlockShape>(TURNPIKE_FOR_ISA(isa, pool_block));
 }
-
-AnyKernelFn find(const PoolPlanesShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_pool_planes)(shape));
-}
+AnyKernelFn find(const PoolPlanesShape& /*shape*/, Isa /*isa*/) { return nullptr; }
 
 }  // namespace turnpike::detail::hwy_kernels
 #endif

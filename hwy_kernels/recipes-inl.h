@@ -148,7 +148,6 @@ HWY_INLINE Vec maximum_over(Index n, const Term& term) {
       fold(0, n, -kInfinity, term, [](Vec a, Vec b) TURNPIKE_LAMBDA { return maximum(a, b); }));
 }
 
-#include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
 #include "contract/sums-inl.h"
 

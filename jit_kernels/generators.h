@@ -9,7 +9,7 @@ namespace turnpike::detail::jit_kernels {
 void emit(Emitter& e, const MapShape& shape);
 void emit(Emitter& e, const ProductShape& shape);
 void emit(Emitter& e, const SequenceShape& shape);
-void emit(Emitter& e, const PoolRowShape& shape);
+void emit(Emitter& e, const PoolBlockShape& shape);
 void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
 void emit(Emitter& e, const ColumnSumShape& shape);

@@ -1,326 +1,252 @@
-// One row of pooling targets with the channels innermost. Targets are unrolled in groups along the
-// width, with their border taps and divisors settled here; the source rows are a run-time loop.
-#include <bit>
-#include <limits>
-
+// A block of pooling targets, with vectors along the channels. A *tile* of some columns by some
+// vectors stays in registers through its taps. All counts are read at run time, so the code has the
+// same size for any row and any window.
+#include "contract/pool_tuning.h"
 #include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
 
-using Args = PoolRowShape::Args;
-constexpr std::size_t kDepth = offsetof(Args, depth);
-constexpr std::size_t kHeight = offsetof(Args, height);
+using Args = PoolBlockShape::Args;
+static_assert(offsetof(Args, tensors) == 0 && offsetof(Loop, count) == 0);
+constexpr std::size_t kFirst = offsetof(Args, first);
 
-// A kernel with more unrolled taps than this would not fit the code buffer.
-constexpr Index kMostTaps = 4096;
+constexpr std::size_t kColumns = offsetof(Args, targets) + 3 * sizeof(Loop);
+constexpr std::size_t kWidthTaps = offsetof(Args, taps) + 2 * sizeof(Loop);
 
-class PoolGenerator {
+class BlockGenerator {
  public:
-  PoolGenerator(Emitter& e, const PoolRowShape& shape)
-      : e_(e),
-        shape_(shape),
-        w_(shape.width),
-        reducer_(shape.op.reducer),
-        source_(e),
-        source_at_(e),
-        target_at_(e),
-        uses_codes_(shape.op.writes_codes() || reducer_ == Reducer::route),
-        averaging_(shape.source_rows, w_.most_taps()) {
-    if ((reducer_ == Reducer::sum || reducer_ == Reducer::spread) &&
-        shape.source_rows > kLongestPoolChain / taps_per_row())
-      totals_.emplace(e, Totals::reserve(e, e.registers()));
+  BlockGenerator(Emitter& e, const PoolBlockShape& shape)
+      : e_(e), shape_(shape), reducer_(shape.op.reducer) {
+    e_.fit_lanes(count_);
+    for (Address& place : saved_) place = e.reserve(2 * kCacheLine);
+    if (shape.has_long_sums) totals_.emplace(e, Totals::reserve(e, e.registers()));
   }
 
   void emit_all() {
-    e_.mov(source_, e_.arg(offsetof(Args, source)));
-    e_.xor_(source_at_, source_at_);
-    e_.xor_(target_at_, target_at_);
-    if (reducer_ == Reducer::route || reducer_ == Reducer::merge_argmax)
-      e_.mov(source_codes_.emplace(e_), e_.arg(offsetof(Args, source_codes)));
-    if (uses_codes_) code_ = e_.broadcast(e_.arg_address(offsetof(Args, code)));
-    if (reducer_ == Reducer::sum) {
-      Vec divisor = e_.broadcast(e_.arg_address(offsetof(Args, divisor)));
-      row_factor_ = e_.reserve(kFloatBytes);
-      e_.fit_lanes(1);
-      e_.store(row_factor_, averaging_.divides ? divisor : divide(e_.constant(1), divisor), 1);
-      e_.fit_lanes(e_.max_lanes());
-    }
-
-    // The interior is a loop over rounds of whole periods; what is left joins the far border.
-    Index round = w_.period();
-    while (round + w_.period() <= w_.interior.size() &&
-           fits({w_.interior.begin, w_.interior.begin + round + w_.period()}))
-      round += w_.period();
-    const Index rounds = w_.interior.size() / round;
-    if (rounds < 2) return unrolled({0, w_.targets()});
-    unrolled({0, w_.interior.begin});
-    const Gp left(e_);
-    e_.mov(left, rounds);
-    e_.count_down(left, [&] {
-      unrolled({w_.interior.begin, w_.interior.begin + round});
-      move_on(round / w_.period());
-    });
-    periods_moved_ = rounds * round / w_.period();
-    unrolled({w_.interior.begin + rounds * round, w_.targets()});
+    e_.mov(source_, e_.arg(offsetof(PoolTensors, source)));
+    e_.mov(source_at_, e_.arg(kFirst + offsetof(Position, source)));
+    e_.mov(target_at_, e_.arg(kFirst + offsetof(Position, target)));
+    if (reads_codes(reducer_))
+      e_.mov(source_codes_.emplace(e_), e_.arg(offsetof(PoolTensors, source_codes)));
+    const Address first_code = e_.arg_address(kFirst + offsetof(Position, code));
+    if (shape_.op.index_bytes != 0) code_ = e_.broadcast(first_code);
+    over_targets(0);
   }
 
  private:
-  struct Tap {
-    Index target;
-    Index code;
-  };
-  // For each source column, in order, the targets that use it.
-  using Columns = std::map<Index, std::vector<Tap>>;
-
-  [[nodiscard]] Columns columns_of(Span targets) const {
-    Columns columns;
-    for (Index target = targets.begin; target < targets.end; ++target) {
-      const Taps taps = w_.taps(target);
-      if (taps.count > kMostTaps)
-        throw Declined{"a window is more than " + std::to_string(kMostTaps) + " taps wide"};
-      for (Index t = 0; t < taps.count; ++t) {
-        columns[taps.first + t * w_.source_step].push_back(
-            {target,
-             w_.code(taps) + t * w_.code_per_tap() - periods_moved_ * w_.code_per_period()});
-      }
-    }
-    return columns;
+  // Emits a body that may move the sources, targets and codes on, and then moves them back.
+  void and_back(std::size_t depth, const std::function<void()>& body) {
+    const Address& place = saved_[depth];
+    e_.mov(e_.qword[place], source_at_);
+    if (depth < 4) e_.mov(e_.qword[place + 8], target_at_);
+    if (!code_.empty()) e_.store(place + kCacheLine, code_, e_.lanes());
+    body();
+    e_.mov(source_at_, e_.qword[place]);
+    if (depth < 4) e_.mov(target_at_, e_.qword[place + 8]);
+    if (!code_.empty()) e_.assign(code_, e_.aligned(place + kCacheLine));
   }
 
-  // Overlapping windows share work if the rows are first reduced column by column, in registers.
-  [[nodiscard]] bool shares_columns() const {
-    return !uses_codes_ && w_.extent() > w_.stride && w_.kernel + 1 <= e_.registers() - 4;
+  // One step of a Loop in the Args, and one that is known here.
+  void step(std::size_t loop) {
+    const std::size_t by = loop + offsetof(Loop, step);
+    e_.add(source_at_, e_.arg(by + offsetof(Position, source)));
+    if (loop < kColumns) e_.add(target_at_, e_.arg(by + offsetof(Position, target)));
+    if (code_.empty()) return;
+    e_.assign(code_, add_int(code_, e_.broadcast(e_.arg_address(by + offsetof(Position, code)))));
   }
+  void move_on(const Position& by, Index times) {
+    e_.add_bytes(source_at_, by.source * times);
+    e_.add_bytes(target_at_, by.target * times);
+    if (by.code != 0) e_.assign(code_, add_int(code_, code_constant(e_, by.code * times)));
+  }
+  Vec load(Index offset) { return e_.load(at(source_ + source_at_ * kFloatBytes, offset), count_); }
 
-  // How many values of each source row go into one register.
-  [[nodiscard]] Index taps_per_row() const { return shares_columns() ? 1 : w_.most_taps(); }
-
-  [[nodiscard]] bool fits(Span targets) const {
-    if (shares_columns())
-      return std::ssize(columns_of(targets)) <= held_columns(e_.registers()) &&
-             targets.size() <= 24;
-    // With many channels, neighbouring targets lie far apart, and a few streams prefetch best.
-    if (shape_.channels >= 8 * kMaxLanes && w_.kernel > 1 && targets.size() > 2) return false;
-    // 8 chains are enough; a code doubles the registers, and its comparisons need 7 more.
-    return targets.size() <= (shape_.op.writes_codes() ? std::min(8, (e_.registers() - 9) / 2) : 8);
-  }
-
-  void move_on(Index periods) {
-    e_.add_bytes(source_at_, periods * w_.advance() * shape_.source_pitch);
-    e_.add_bytes(target_at_, periods * w_.period() * shape_.target_pitch);
-    if (uses_codes_ && w_.code_per_period() != 0)
-      e_.assign(code_, add_int(code_, code_constant(periods * w_.code_per_period())));
-  }
-
-  void unrolled(Span targets) {
-    for (Index begin = targets.begin, end = begin; begin < targets.end; begin = end) {
-      for (++end; end < targets.end && fits({begin, end + 1});) ++end;
-      const auto advance = [&](Index floats) {
-        e_.add_bytes(source_at_, floats);
-        e_.add_bytes(target_at_, floats);
-      };
-      advance(-for_each_vector(
-          e_, shape_.channels, 1,
-          [&](Index channel, Index count) {
-            group({begin, end}, channel, count);
-          },
-          advance));
-    }
-  }
-
-  Vec code_constant(Index code) { return e_.constant_int(static_cast<std::int32_t>(code)); }
-  Vec identity() {
-    return reducer_ == Reducer::max || shape_.op.writes_codes() ? e_.own(e_.constant(-kInfinity))
-                                                                : e_.zero();
-  }
-  Vec combine(Vec a, Vec b) {
-    return reducer_ == Reducer::max ? maximum(std::move(a), std::move(b))
-                                    : std::move(a) + std::move(b);
-  }
-  Vec add_column(Vec total, const Vec& column, Index position) {
-    if (reducer_ != Reducer::spread)
-      return total.empty() ? column : combine(std::move(total), column);
-    Vec weight = e_.constant(w_.weight(position));
-    return total.empty() ? column * weight : mul_add(column, std::move(weight), std::move(total));
-  }
-
-  // The loop over one outer axis. It moves `row`, `code` and `weight` on from where they start.
-  void tap_loop(std::size_t axis, const Gp& row, const Vec& code,
-                const std::function<void(const Vec& weight)>& body,
-                const std::function<void()>& end_chains = {}) {
-    const Gp count(e_);
-    std::optional<Gp> weights;
-    e_.mov(count, e_.arg(axis + offsetof(TapLoop, count)));
-    if (reducer_ == Reducer::spread)
-      e_.mov(weights.emplace(e_), e_.arg(axis + offsetof(TapLoop, weights)));
-    e_.count_down(count, [&] {
-      body(weights ? e_.broadcast(*weights) : Vec());
-      if (end_chains) {
-        const auto rows =
-            static_cast<std::size_t>(std::max<Index>(1, kLongestPoolChain / taps_per_row()));
-        now_and_then(e_, count, static_cast<Index>(std::bit_floor(rows)), end_chains);
-      }
-      e_.add(row, e_.arg(axis + offsetof(TapLoop, stride)));
-      if (uses_codes_)
-        e_.assign(code,
-                  add_int(code, e_.broadcast(e_.arg_address(axis + offsetof(TapLoop, code_step)))));
-      for (int byte = 0; weights && byte < kFloatBytes; ++byte)
-        e_.add(*weights, e_.arg(axis + offsetof(TapLoop, weight_step)));
+  void over_targets(std::size_t depth) {
+    if (depth == 3) return and_back(depth, [&] { over_columns(); });
+    // These counts are on the stack, since the inner loops need all the registers.
+    const std::size_t loop = offsetof(Args, targets) + depth * sizeof(Loop);
+    const Xbyak::Address round = e_.qword[saved_[depth] + 16];
+    e_.mov(round, 0);
+    and_back(depth, [&] {
+      Xbyak::Label top;
+      e_.L(top);
+      over_targets(depth + 1);
+      step(loop);
+      e_.inc(round);
+      const Gp count(e_);
+      e_.mov(count, e_.arg(loop));
+      e_.cmp(round, count);
+      e_.jl(top);
     });
   }
 
-  // Calls body(row, code, weight) inside the loops over depth and height. end_chains, if there is
-  // one, runs before a sum gets too long, and after the last row.
-  void for_each_source_row(const std::function<void()>& end_chains,
-                           const std::function<void(const Gp&, const Vec&, const Vec&)>& body) {
-    const auto over_height = [&](const Gp& start, const Vec& start_code, const Vec& layer_weight) {
-      const Gp row(e_);
-      const Vec code = uses_codes_ ? e_.own(start_code) : Vec();
-      e_.mov(row, start);
-      tap_loop(
-          kHeight, row, code,
-          [&](const Vec& weight) {
-            body(row, code, layer_weight.empty() ? weight : weight * layer_weight);
-          },
-          end_chains);
+  // Wide tiles first, and then single columns.
+  void over_columns() {
+    // A code doubles the registers, and the comparisons need 10 more.
+    const Index room = writes_codes(reducer_) ? e_.registers() / 2 - 5 : e_.registers();
+    const Index most = std::min(PoolTuning::kJitTile, room);
+    const Index vectors = ceil_div(shape_.channels, count_);
+    const Index high = ceil_div(vectors, ceil_div(vectors, most));
+    const Index shared = shape_.shares_columns ? shape_.most_taps[2] - 1 : 0;
+    const Index widest =
+        shared > 0 ? PoolTuning::held_columns(e_.registers()) - shared : most / high;
+    // An even cut leaves few columns over.
+    const Index usual = std::max<Index>(1, shape_.columns);
+    const Gp left(e_);
+    e_.mov(left, e_.arg(kColumns));
+    for (Index n = usual / ceil_div(usual, widest); n > 0; n = n == 1 ? 0 : 1) {
+      // Only the interior has several columns, so there the width's taps are known.
+      shared_ = n > 1 ? shared : 0;
+      Xbyak::Label top, test;
+      e_.jmp(test);
+      e_.L(top);
+      over_channels(n + shared_, shared_ > 0 ? 1 : high);
+      move_on(shape_.column_step, n);
+      e_.sub(left, static_cast<std::uint32_t>(n));
+      e_.L(test);
+      e_.cmp(left, static_cast<std::uint32_t>(n));
+      e_.jge(top);
+    }
+  }
+
+  void over_channels(Index columns, Index high) {
+    constexpr Position kChannel = {1, 1, 0};
+    const auto reduce = [&](Index channels) {
+      std::vector<Position> tile;
+      for (Index x = 0; x < columns; ++x) {
+        // The last vector overlaps the one before, if the channels do not fill it.
+        const Position column = Position().plus(shape_.column_step, x);
+        for (Index c = 0; c < channels; c += count_)
+          tile.push_back(column.plus(kChannel, std::min(c, channels - count_)));
+      }
+      reduce_tile(tile);
     };
-    if (!shape_.has_depth) return over_height(source_at_, code_, {});
-    const Gp layer(e_);
-    const Vec code = uses_codes_ ? e_.own(code_) : Vec();
-    e_.mov(layer, source_at_);
-    tap_loop(kDepth, layer, code, [&](const Vec& weight) { over_height(layer, code, weight); });
+    const Index each = high * count_;
+    if (shape_.channels <= each) return reduce(shape_.channels);
+    const Gp rounds(e_);
+    e_.mov(rounds, shape_.channels / each);
+    e_.count_down(rounds, [&] {
+      reduce(each);
+      move_on(kChannel, each);
+    });
+    if (shape_.channels % each != 0) reduce(shape_.channels % each);
+    move_on(kChannel, -(shape_.channels / each * each));
   }
 
-  void group(Span targets, Index channel, Index count) {
-    const Columns columns = columns_of(targets);
-    std::map<Index, Vec> values;  // by column if columns are shared, or else by target
-    std::map<Index, Vec> codes;
-    if (shares_columns()) {
-      for (const auto& column : columns) values[column.first] = identity();
-    } else {
-      for (Index target = targets.begin; target < targets.end; ++target)
-        values[target] = identity();
-    }
-    for (const auto& [position, taps] : columns) {
-      for (const Tap& tap : taps) {
-        if (!shape_.op.writes_codes() || codes.contains(tap.target)) continue;
-        // In a window of -inf nothing ever wins, so the first tap's code is there from the start.
-        codes[tap.target] = reducer_ == Reducer::argmax
-                                ? add_int(code_, code_constant(tap.code))
-                                : e_.own(code_constant(std::numeric_limits<std::int32_t>::max()));
-      }
-    }
-
-    // The keys of `values` need not be adjacent, so each gets a place among the totals.
-    std::map<Index, Index> places;
-    std::map<Index, Index> chain_lengths;
-    std::function<void()> end_chains;
-    if (totals_) {
-      for (const auto& [key, value] : values)
-        totals_->set(places.emplace(key, std::ssize(places)).first->second, value);
-      end_chains = [&] {
-        for (auto& [key, value] : values) totals_->take(places[key], value);
-      };
-    }
-
-    for_each_source_row(end_chains, [&](const Gp& row, const Vec& row_code, const Vec& weight) {
-      for (const auto& [position, taps] : columns) {
-        const Index offset =
-            (position - periods_moved_ * w_.advance()) * shape_.source_pitch + channel;
-        Vec x = e_.load(at(source_ + row * kFloatBytes, offset), count);
-        if (shares_columns()) {
-          e_.update(values[position], [&](Vec v) {
-            return weight.empty() ? combine(std::move(v), x) : mul_add(x, weight, std::move(v));
-          });
-          continue;
-        }
-        if (!weight.empty()) x = std::move(x) * weight;
-        const int bytes = reducer_ == Reducer::route ? static_cast<int>(shape_.op.index_bytes) : 4;
-        const Vec x_code =
-            source_codes_
-                ? e_.load_ints(*source_codes_ + row * bytes + displacement(offset * bytes), bytes,
-                               count)
-                : Vec();
-        for (const Tap& tap : taps) {
-          take(position, x, x_code,
-               uses_codes_ ? add_int(row_code, code_constant(tap.code)) : Vec(), values[tap.target],
-               codes[tap.target]);
-          if (totals_ && ++chain_lengths[tap.target] % kLongestPoolChain == 0)
-            totals_->take(places[tap.target], values[tap.target]);
-        }
-      }
+  // Calls body(weight) inside the loops over the taps, from one axis inwards.
+  void over_taps(std::size_t axis, const Vec& weight, const std::function<void(const Vec&)>& body) {
+    if (axis == 3) return body(weight);
+    if (shape_.most_taps[axis] == 0) return over_taps(axis + 1, weight, body);
+    const std::size_t loop = offsetof(Args, taps) + axis * sizeof(Loop);
+    std::optional<Gp> weights;
+    if (!weight.empty()) e_.mov(weights.emplace(e_), e_.arg(loop + offsetof(Loop, weights)));
+    const auto inner = [&] {
+      over_taps(axis + 1, weights ? e_.broadcast(*weights) * weight : weight, body);
+    };
+    // Shared columns all have the same weight, and are combined afterwards.
+    if (axis == 2 && shared_ > 0) return inner();
+    const Gp left(e_);
+    e_.mov(left, e_.arg(loop));
+    and_back(4 + axis, [&] {
+      Xbyak::Label next;
+      if (starts_from_first_tap()) e_.jmp(next);
+      e_.count_down(left, [&] {
+        inner();
+        e_.L(next);
+        step(loop);
+        for (int byte = 0; weights && byte < kFloatBytes; ++byte)
+          e_.add(*weights, e_.arg(loop + offsetof(Loop, weight_step)));
+      });
     });
-    for (const auto& [key, place] : places) values[key] = totals_->get(place);
+  }
+
+  // With a single loop over the taps, its first round can be a plain load.
+  [[nodiscard]] bool starts_from_first_tap() const {
+    const auto loops = 3 - std::ranges::count(shape_.most_taps, 0) - (shared_ > 0 ? 1 : 0);
+    return reducer_ == Reducer::max && loops == 1;
+  }
+
+  // The codes in a tile count as for its first column until they are stored.
+  void reduce_tile(const std::vector<Position>& tile) {
+    const Index size = std::ssize(tile);
+    const int index_bytes = static_cast<int>(shape_.op.index_bytes);
+    std::vector<Vec> values(size), codes(size);
+    for (Index i = 0; i < size; ++i) {
+      Vec identity = is_sum(reducer_) ? e_.zero() : e_.constant(identity_of(reducer_));
+      values[i] = starts_from_first_tap() ? load(tile[i].source) : e_.own(std::move(identity));
+      if (writes_codes(reducer_))
+        codes[i] = e_.own(reducer_ == Reducer::argmax ? code_ : code_constant(e_, INT32_MAX));
+      if (totals_) totals_->set(i, values[i]);
+    }
+    const Xbyak::Address chain = e_.qword[saved_[4] + 16];
+    if (totals_) e_.mov(chain, kLongestPoolChain);
+
+    Xbyak::Label no_taps;
+    if (reducer_ >= Reducer::route) {
+      e_.cmp(e_.arg(kWidthTaps), 0);
+      e_.je(no_taps);
+    }
+    over_taps(0, reducer_ == Reducer::spread ? e_.constant(1) : Vec(), [&](const Vec& weight) {
+      for (Index i = 0; i < size; ++i) {
+        PoolTap<Vec> tap = {load(tile[i].source), code_, {}, weight};
+        const int bytes = reducer_ == Reducer::route ? index_bytes : 4;
+        const std::size_t offset = displacement(tile[i].source * bytes);
+        if (source_codes_)
+          tap.source_code =
+              e_.load_ints(*source_codes_ + source_at_ * bytes + offset, bytes, count_);
+        take_in_place(reducer_, values[i], codes[i], std::move(tap));
+      }
+      if (!totals_) return;
+      Xbyak::Label is_short;
+      e_.dec(chain);
+      e_.jnz(is_short);
+      for (Index i = 0; i < size; ++i) totals_->take(i, values[i]);
+      e_.mov(chain, kLongestPoolChain);
+      e_.L(is_short);
+    });
+    e_.L(no_taps);
 
     const Gp target(e_);
-    e_.mov(target, e_.arg(offsetof(Args, target)));
-    const Vec rows = reducer_ == Reducer::sum ? e_.broadcast(row_factor_) : Vec();
-    const auto offset_of = [&](Index t) {
-      return (t - periods_moved_ * w_.period()) * shape_.target_pitch + channel;
-    };
-    for (Index t = targets.begin; t < targets.end; ++t) {
-      Vec value = shares_columns() ? from_columns(values, w_.taps(t)) : std::move(values[t]);
-      if (!rows.empty())
-        value = averaging_(std::move(value), rows, e_.constant(averaging_.factor(w_.divisor(t))));
-      e_.store(at(target + target_at_ * kFloatBytes, offset_of(t)), std::move(value), count);
+    e_.mov(target, e_.arg(offsetof(PoolTensors, target)));
+    Vec scale;
+    if (reducer_ == Reducer::sum) scale = e_.broadcast(e_.arg_address(offsetof(Args, scale)));
+    for (Index i = 0; i < size && totals_; ++i) values[i] = std::move(values[i]) + totals_->get(i);
+    for (Index i = 0; i < size - shared_; ++i) {
+      for (Index k = 1; k <= shared_; ++k)
+        take(merger_of(reducer_), 1, values[i], codes[i], {values[i + k]});
+      if (!scale.empty()) values[i] = average_of(shape_.op, std::move(values[i]), scale);
+      e_.store(at(target + target_at_ * kFloatBytes, tile[i].target), std::move(values[i]), count_);
     }
-    if (!shape_.op.writes_codes()) return;
-    const int bytes = static_cast<int>(shape_.op.index_bytes);
-    e_.mov(target, e_.arg(offsetof(Args, target_codes)));
-    for (Index t = targets.begin; t < targets.end; ++t) {
-      e_.store_ints(target + target_at_ * bytes + displacement(offset_of(t) * bytes),
-                    std::move(codes[t]), bytes, count);
+    if (!writes_codes(reducer_)) return;
+    e_.mov(target, e_.arg(offsetof(PoolTensors, target_codes)));
+    for (Index i = 0; i < size; ++i) {
+      if (tile[i].code != 0)
+        codes[i] = add_int(std::move(codes[i]), code_constant(e_, tile[i].code));
+      const Address to =
+          target + target_at_ * index_bytes + displacement(tile[i].target * index_bytes);
+      e_.store_ints(to, std::move(codes[i]), index_bytes, count_);
     }
-  }
-
-  void take(Index position, const Vec& x, const Vec& x_code, Vec tap_code, Vec& value, Vec& code) {
-    if (!uses_codes_)
-      return e_.update(value, [&](Vec v) { return add_column(std::move(v), x, position); });
-    if (reducer_ == Reducer::route) {
-      const Vec share =
-          select(compare(Compare::equal_int, std::move(tap_code), x_code), x, e_.constant(0));
-      return e_.update(value, [&](Vec v) { return std::move(v) + share; });
-    }
-    if (reducer_ == Reducer::merge_argmax) tap_code = add_int(std::move(tap_code), x_code);
-    const Vec wins =
-        reducer_ == Reducer::argmax ? is_above(x, value) : is_preferred(x, tap_code, value, code);
-    e_.update(value, [&](Vec v) { return select(wins, x, std::move(v)); });
-    e_.update(code, [&](Vec v) { return select(wins, tap_code, std::move(v)); });
-  }
-
-  Vec from_columns(const std::map<Index, Vec>& columns, const Taps& taps) {
-    Vec total;
-    for (Index t = 0; t < taps.count; ++t) {
-      const Index position = taps.first + t * w_.source_step;
-      total = add_column(std::move(total), columns.at(position), position);
-    }
-    return total.empty() ? e_.zero() : total;
   }
 
   Emitter& e_;
-  const PoolRowShape& shape_;
-  const Window& w_;
+  const PoolBlockShape& shape_;
   Reducer reducer_;
-  Gp source_;
-  Gp source_at_;  // these two count values, so that they serve codes of any size too
-  Gp target_at_;
+  Index count_ = std::min<Index>(shape_.channels, e_.max_lanes());  // of the channels in a vector
+  Gp source_{e_};
+  Gp source_at_{e_}, target_at_{e_};  // they count values, so that they serve codes of any size too
   std::optional<Gp> source_codes_;
-  bool uses_codes_;
-  Averaging averaging_;
-  Address row_factor_;            // an average's, for depth and height together
-  std::optional<Totals> totals_;  // if the sums are long
   Vec code_;
-  Index periods_moved_ = 0;  // by the interior's loop
+  Index shared_ = 0;  // a tile that shares its columns has this many more of them than of targets
+  std::array<Address, 7> saved_;  // for each loop over targets, and over taps
+  std::optional<Totals> totals_;  // if the sums are long
 };
 
 }  // namespace
 
-void emit(Emitter& e, const PoolRowShape& shape) {
+void emit(Emitter& e, const PoolBlockShape& shape) {
   if (shape.op.reducer == Reducer::power_sum) throw Declined{"lp pooling has no generator"};
-  if (!shape.whole_rows)
-    throw Declined{"the row is too long to pool one axis at a time in one piece"};
-  PoolGenerator(e, shape).emit_all();
+  BlockGenerator(e, shape).emit_all();
 }
 
 }  // namespace turnpike::detail::jit_kernels

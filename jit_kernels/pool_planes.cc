@@ -1,8 +1,8 @@
-// Max and average pooling, and backward max, on channels-first planes. A row, or going forward a
-// strip of it, is held in registers. It is reduced across the source rows first. The taps along the
-// width are then shifts between registers, where Highway has to go through memory with unaligned
-// loads.
-#include "jit_kernels/totals.h"
+// Max and average pooling, and backward max, on channels-first planes. A *strip* of a row, as long
+// as fits, is held in registers. It is reduced across the source rows first. The taps along the
+// width are then shifts between registers, where Highway has to go through memory.
+#include "jit_kernels/generators.h"
+#include "jit_kernels/recipes.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
@@ -11,89 +11,74 @@ using Args = PoolPlanesShape::Args;
 // A row of values, vector by vector. Before and after it lies the reducer's identity.
 using Row = std::vector<Vec>;
 
-// How many outputs have their windows within the registers at once.
-Index outputs_per_strip(const Emitter& e, const Window& w) {
-  const Index room = Index{e.registers() - 6} * e.max_lanes();
-  if (w.in + w.pad_before + w.pad_after <= room) return w.out;
-  if (w.backward || w.extent() > room / 2) return 0;
-  return ((room - w.extent()) / w.stride + 1) / e.max_lanes() * e.max_lanes();
-}
-
-// Some outputs of a row, and the inputs under their windows.
-struct Strip {
-  Span outputs;
-  Span inputs;
-  Index pad_before;
-};
-
 class PlanesGenerator {
  public:
   PlanesGenerator(Emitter& e, const PoolPlanesShape& shape)
-      : e_(e),
-        height_(shape.axes[1]),
-        w_(shape.axes[2]),
-        lanes_(e.max_lanes()),
-        is_max_(shape.op.reducer == Reducer::max),
-        source_(e),
-        source_codes_(e),
-        target_(e),
-        line_(e),
-        tap_line_(e),
-        taps_left_(e),
-        first_line_(e),
-        taps_(e),
-        identity_(e.own(e.constant(is_max_ ? -kInfinity : 0))),
-        per_row_(e.zero()),
-        averaging_(height_.most_taps(), w_.most_taps()) {
-    // The code of a row finds its return address on the stack, below the frame.
-    if (shape.op.reducer == Reducer::sum && height_.most_taps() > kLongestPoolChain)
-      totals_.emplace(e, Totals::reserve(e, e.registers()) + sizeof(void*));
-  }
+      : e_(e), op_(shape.op), height_(shape.axes[1]), w_(shape.axes[2]) {}
 
   void emit_all() {
     Xbyak::Label start;
     e_.jmp(start);
     e_.L(row_code_);
-    w_.backward ? emit_backward_row() : emit_forward_row();
-    e_.add_bytes(target_, w_.targets() * kFloatBytes);
+    const Index most = targets_per_strip(w_, {e_.max_lanes(), e_.registers()});
+    in_groups(w_, most, strips_left_, first_line_, 1, [&](Span targets) {
+      e_.mov(tap_line_, first_line_);
+      e_.mov(taps_left_, taps_);
+      w_.backward ? emit_backward(targets) : emit_forward(targets);
+      e_.add_bytes(target_, targets.size() * kFloatBytes);
+    });
     e_.ret();
 
     e_.L(start);
-    const Gp planes(e_);
-    e_.mov(source_, e_.arg(offsetof(Args, source)));
-    e_.mov(source_codes_, e_.arg(offsetof(Args, source_codes)));
-    e_.mov(target_, e_.arg(offsetof(Args, target)));
+    const Gp planes(e_), periods_left(e_);
+    e_.mov(source_, e_.arg(offsetof(PoolTensors, source)));
+    e_.mov(source_codes_, e_.arg(offsetof(PoolTensors, source_codes)));
+    e_.mov(target_, e_.arg(offsetof(PoolTensors, target)));
+    e_.mov(line_, e_.arg(offsetof(Args, source_offset)));
     e_.mov(planes, e_.arg(offsetof(Args, planes)));
-    e_.xor_(line_, line_);
     e_.count_down(planes, [&] {
-      const Index period = height_.period();
-      const Index rounds = height_.interior.size() / period;
-      const Index first = height_.interior.begin;
-      for (Index y = 0; y < first; ++y) call_row(y, 0);
-      const Index unmoved = e_.repeat(
-          rounds, 1,
-          [&](Index i) {
-            for (Index y = first + i * period; y < first + (i + 1) * period; ++y) call_row(y, 0);
-          },
-          [&](Index) { e_.add_bytes(line_, height_.advance() * w_.sources()); });
-      const Index moved = (rounds - unmoved) * height_.advance();
-      for (Index y = first + rounds * period; y < height_.targets(); ++y) call_row(y, moved);
-      e_.add_bytes(line_, (height_.sources() - moved) * w_.sources());
+      in_groups(height_, height_.period(), periods_left, line_, w_.sources(), [&](Span rows) {
+        for (Index y = rows.begin; y < rows.end; ++y) call_row(y);
+      });
+      e_.add_bytes(line_, height_.sources() * w_.sources());
     });
   }
 
  private:
-  void call_row(Index y, Index lines_moved) {
+  // Emits body(targets) along an axis, `most` at a time. The groups that lie whole in the interior
+  // are all alike, so they are a loop, which moves `line` on by `pitch` for each source.
+  void in_groups(const Window& w, Index most, const Gp& left, const Gp& line, Index pitch,
+                 const std::function<void(Span)>& body) {
+    const Span alike = {ceil_div(w.interior.begin, most), w.interior.end / most};
+    const Index advance = most / w.period() * w.advance() * pitch;
+    for (Index i = 0; i * most < w.targets(); ++i) {
+      const Span targets = {i * most, std::min((i + 1) * most, w.targets())};
+      if (i != alike.begin || alike.size() < 2) {
+        body(targets);
+        continue;
+      }
+      e_.mov(left, alike.size());
+      e_.count_down(left, [&] {
+        body(targets);
+        e_.add_bytes(line, advance);
+      });
+      e_.add_bytes(line, -advance * alike.size());
+      i = alike.end - 1;
+    }
+  }
+
+  void call_row(Index y) {
     const Taps taps = height_.taps(y);
-    e_.lea(tap_line_, e_.ptr[line_ + displacement((taps.first - lines_moved) * w_.sources())]);
-    e_.mov(taps_left_, taps.count);
-    if (w_.backward)
-      e_.assign(per_row_, e_.constant_int(static_cast<std::int32_t>(height_.code(taps))));
-    if (!w_.backward && !is_max_)
-      e_.assign(per_row_, e_.constant(averaging_.factor(height_.divisor(y))));
+    e_.lea(first_line_, e_.ptr[line_ + displacement(taps.first * w_.sources())]);
+    e_.mov(taps_, taps.count);
+    if (w_.backward) e_.assign(per_row_, code_constant(e_, height_.code(taps)));
+    if (op_.reducer == Reducer::sum) e_.assign(per_row_, e_.constant(scale(height_, y)));
     e_.call(row_code_);
   }
 
+  [[nodiscard]] float scale(const Window& w, Index output) const {
+    return op_.scale(static_cast<float>(w.divisor(output)));
+  }
   [[nodiscard]] Index count_in(Span sources, Index v) const {
     return std::min(lanes_, sources.size() - v * lanes_);
   }
@@ -103,8 +88,14 @@ class PlanesGenerator {
   }
   void next_line() { e_.add_bytes(tap_line_, height_.source_step * w_.sources()); }
 
-  Vec combine(Vec a, Vec b) const {
-    return is_max_ ? maximum(std::move(a), std::move(b)) : std::move(a) + std::move(b);
+  [[nodiscard]] bool is_max() const { return op_.reducer == Reducer::max; }
+  [[nodiscard]] Vec combine(Vec a, Vec b) const {
+    Vec no_code;
+    take(merger_of(op_.reducer), 1, a, no_code, {std::move(b)});
+    return a;
+  }
+  void join(Vec& sofar, Vec value) const {
+    sofar = sofar.empty() ? std::move(value) : combine(std::move(sofar), std::move(value));
   }
 
   // The vector that starts at a position of the row.
@@ -124,31 +115,24 @@ class PlanesGenerator {
     for (Index v = 0; v < std::ssize(row); ++v) row[v] = load(inputs, v);
     e_.dec(taps_left_);
     e_.jz(done);
-    for (Index v = 0; totals_ && v < std::ssize(row); ++v) totals_->set(v, identity_);
     e_.count_down(taps_left_, [&] {
       next_line();
       for (Index v = 0; v < std::ssize(row); ++v)
         e_.update(row[v], [&](Vec sofar) { return combine(std::move(sofar), load(inputs, v)); });
-      if (!totals_) return;
-      now_and_then(e_, taps_left_, kLongestPoolChain, [&] {
-        for (Index v = 0; v < std::ssize(row); ++v) totals_->take(v, row[v]);
-      });
     });
-    for (Index v = 0; totals_ && v < std::ssize(row); ++v) e_.assign(row[v], totals_->get(v));
     e_.L(done);
-    if (const Index tail = inputs.size() % lanes_; is_max_ && tail != 0) {
-      const Vec beyond =
-          e_.constant_by_lane([&](int lane) { return lane < tail ? 0 : -kInfinity; });
-      row.back() = e_.binary(Op::bit_or, std::move(row.back()), beyond);
+    if (const Index tail = inputs.size() % lanes_; is_max() && tail != 0) {
+      const auto beyond = [&](int lane) { return lane < tail ? 0 : -kInfinity; };
+      row.back() = e_.binary(Op::bit_or, std::move(row.back()), e_.constant_by_lane(beyond));
     }
     return row;
   }
 
   // Each round doubles the window that a value covers, so a kernel of k costs log(k) maxima.
-  Row running_maxima(Row row, const Strip& strip) {
-    Row padded(ceil_div(strip.pad_before + strip.inputs.size(), lanes_));
+  Row running_maxima(Row row, Span inputs, Index pad_before) {
+    Row padded(ceil_div(pad_before + inputs.size(), lanes_));
     for (Index v = std::ssize(padded) - 1; v >= 0; --v) {
-      padded[v] = slice(row, v * lanes_ - strip.pad_before);
+      padded[v] = slice(row, v * lanes_ - pad_before);
       row.resize(std::min(std::ssize(row), v));
     }
     for (Index covered = 1; covered < w_.kernel; covered *= 2) {
@@ -174,145 +158,95 @@ class PlanesGenerator {
     return phases;
   }
 
-  void emit_forward_row() {
-    const Index most = outputs_per_strip(e_, w_);
-    if (most < w_.out) {
-      e_.mov(first_line_, tap_line_);
-      e_.mov(taps_, taps_left_);
-    }
-    for (Index x = 0; x < w_.out; x += most) {
-      if (x > 0) {
-        e_.mov(tap_line_, first_line_);
-        e_.mov(taps_left_, taps_);
+  void emit_forward(Span outputs) {
+    const Span inputs = w_.reach(outputs);
+    const Index pad_before = inputs.begin - (outputs.begin * w_.stride - w_.pad_before);
+    const bool doubles = is_max() && w_.stride == 1;
+    Row row = across_rows(inputs);
+    if (doubles) row = running_maxima(std::move(row), inputs, pad_before);
+    const std::array<Row, 2> phases = phases_of(std::move(row));
+    for (Index x = 0; x < outputs.size(); x += lanes_) {
+      Vec total = doubles ? slice(phases[0], x) : Vec();
+      for (Index tap = 0; tap < w_.kernel && !doubles; ++tap) {
+        const Index offset = tap * w_.dilation - pad_before;
+        const Index phase = offset & (w_.stride - 1);
+        join(total, slice(phases[phase], x + (offset - phase) / w_.stride));
       }
-      const Span outputs = {x, std::min(x + most, w_.out)};
-      const Index start = x * w_.stride - w_.pad_before;
-      const Index end = start + (outputs.size() - 1) * w_.stride + w_.extent();
-      emit_strip(
-          {outputs, {std::max<Index>(start, 0), std::min(end, w_.in)}, std::max<Index>(-start, 0)});
-    }
-  }
-
-  // A vector of outputs from x on. The registers limit a window to a few chains of taps.
-  Vec along_row(const std::array<Row, 2>& phases, Index x, const Strip& strip) {
-    const auto join = [&](Vec& sofar, Vec value) {
-      sofar = sofar.empty() ? std::move(value) : combine(std::move(sofar), std::move(value));
-    };
-    Vec total;
-    Vec chain;
-    for (Index tap = 0; tap < w_.kernel; ++tap) {
-      const Index offset = tap * w_.dilation - strip.pad_before;
-      const Index phase = offset & (w_.stride - 1);
-      join(chain, slice(phases[phase], x + (offset - phase) / w_.stride));
-      if (tap + 1 == w_.kernel || (!is_max_ && (tap + 1) % kLongestPoolChain == 0))
-        join(total, std::exchange(chain, {}));
-    }
-    return total;
-  }
-
-  void emit_strip(const Strip& strip) {
-    const bool doubles = is_max_ && w_.stride == 1;
-    const std::array<Row, 2> phases =
-        doubles ? std::array<Row, 2>{running_maxima(across_rows(strip.inputs), strip)}
-                : phases_of(across_rows(strip.inputs));
-    for (Index x = 0; x < strip.outputs.size(); x += lanes_) {
-      const Index output = strip.outputs.begin + x;
-      Vec total = doubles ? slice(phases[0], x) : along_row(phases, x, strip);
-      if (!is_max_) {
-        total = averaging_(std::move(total), per_row_, e_.constant_by_lane([&](int lane) {
-          return averaging_.factor(w_.divisor(std::min(output + lane, w_.out - 1)));
-        }));
+      if (!is_max()) {
+        Vec columns = e_.constant_by_lane(
+            [&](int lane) { return scale(w_, std::min(outputs.begin + x + lane, w_.out - 1)); });
+        // One division is faster than two, and two reciprocals are more exact than their product.
+        total = op_.divides ? average_of(op_, std::move(total), per_row_ * columns)
+                            : average_of(op_, average_of(op_, std::move(total), per_row_), columns);
       }
-      e_.store(at(target_, output), std::move(total), std::min(lanes_, w_.out - output));
+      e_.store(at(target_, x), std::move(total), std::min(lanes_, outputs.size() - x));
     }
   }
 
   // For each tap along the width, the gradients that the source rows route to it.
-  std::vector<Row> routed_by_tap() {
-    std::vector<Row> taps(w_.kernel, Row(ceil_div(w_.out, lanes_)));
+  std::vector<Row> routed_by_tap(Span outputs) {
+    std::vector<Row> taps(w_.kernel, Row(ceil_div(outputs.size(), lanes_)));
     for (Row& row : taps) std::ranges::generate(row, [&] { return e_.zero(); });
+    // The next strip starts from the same code.
+    const Vec row_code = outputs.size() == w_.out ? per_row_ : e_.own(per_row_);
     Xbyak::Label done;
     e_.test(taps_left_, taps_left_);
     e_.jz(done);
     e_.count_down(taps_left_, [&] {
       for (Index v = 0; v < std::ssize(taps[0]); ++v) {
-        const Vec gradient = load({0, w_.out}, v);
-        const Vec code = e_.load_ints(source_codes_ + tap_line_ + displacement(v * lanes_), 1,
-                                      count_in({0, w_.out}, v));
+        const Vec gradient = load(outputs, v);
+        const Address codes = source_codes_ + tap_line_ + displacement(outputs.begin + v * lanes_);
+        const Vec named = e_.load_ints(codes, 1, count_in(outputs, v));
         for (int tap = 0; tap < w_.kernel; ++tap) {
-          const Vec share =
-              select(compare(Compare::equal_int, add_int(per_row_, e_.constant_int(tap)), code),
-                     gradient, identity_);
-          e_.update(taps[tap][v], [&](Vec sofar) { return std::move(sofar) + share; });
+          Vec no_code;
+          take_in_place(Reducer::route, taps[tap][v], no_code,
+                        {gradient, add_int(row_code, e_.constant_int(tap)), named});
         }
       }
-      e_.assign(
-          per_row_,
-          add_int(per_row_, e_.constant_int(static_cast<std::int32_t>(height_.code_per_tap()))));
+      e_.assign(row_code, add_int(row_code, code_constant(e_, height_.code_per_tap())));
       next_line();
     });
     e_.L(done);
     return taps;
   }
 
-  void emit_backward_row() {
-    const std::vector<Row> taps = routed_by_tap();
-    for (Index x = 0; x < w_.in; x += w_.stride * lanes_) {
+  void emit_backward(Span inputs) {
+    const Span outputs = w_.reach(inputs);
+    const std::vector<Row> taps = routed_by_tap(outputs);
+    for (Index x = 0; x < inputs.size(); x += w_.stride * lanes_) {
       std::array<Vec, 2> phases;
       for (Index tap = 0; tap < w_.kernel; ++tap) {
         const Index offset = tap * w_.dilation - w_.pad_before;
-        Vec& phase = phases[offset & (w_.stride - 1)];
-        Vec value = slice(taps[tap], (x - offset + (offset & (w_.stride - 1))) / w_.stride);
-        phase = phase.empty() ? std::move(value) : std::move(phase) + std::move(value);
+        const Index phase = offset & (w_.stride - 1);
+        join(phases[phase],
+             slice(taps[tap], (inputs.begin + x - offset + phase) / w_.stride - outputs.begin));
       }
       for (Vec& phase : phases) phase = phase.empty() ? identity_ : phase;
-      for (int half = 0; half < w_.stride && x + half * lanes_ < w_.in; ++half) {
+      for (int half = 0; half < w_.stride && x + half * lanes_ < inputs.size(); ++half) {
         e_.store(at(target_, x + half * lanes_),
                  w_.stride == 1 ? phases[0] : e_.interleave_lanes(phases[0], phases[1], half),
-                 std::min(lanes_, w_.in - x - half * lanes_));
+                 std::min(lanes_, inputs.size() - x - half * lanes_));
       }
     }
   }
 
   Emitter& e_;
+  const PoolOp& op_;
   const Window& height_;
   const Window& w_;
-  Index lanes_;
-  bool is_max_;
+  Index lanes_ = e_.max_lanes();
   // The code of a row is a subroutine, so its registers are kept from the code that calls it.
   Xbyak::Label row_code_;
-  Gp source_;
-  Gp source_codes_;
-  Gp target_;
-  Gp line_;      // these two count source values: the rows done so far,
-  Gp tap_line_;  // and the next source row of this target row
-  Gp taps_left_;
-  Gp first_line_;  // what those two start from, for each strip
-  Gp taps_;
-  Vec identity_;
-  Vec per_row_;  // an average's factor, or going back the code of the source row
-  Averaging averaging_;
-  std::optional<Totals> totals_;  // if the sums across rows are long
+  Gp source_{e_}, source_codes_{e_}, target_{e_}, strips_left_{e_};
+  Gp line_{e_};                      // in source values: the start of the plane
+  Gp first_line_{e_}, taps_{e_};     // the first source row of this target row, and how many it has
+  Gp tap_line_{e_}, taps_left_{e_};  // the same, as a strip uses them up
+  Vec identity_ = e_.own(e_.constant(identity_of(op_.reducer)));
+  Vec per_row_ = e_.zero();  // an average's factor, or going back the code of the source row
 };
 
 }  // namespace
 
-void emit(Emitter& e, const PoolPlanesShape& shape) {
-  const Window& w = shape.axes[2];
-  const Reducer reducer = shape.op.reducer;
-  if (reducer != Reducer::max && reducer != Reducer::sum &&
-      (reducer != Reducer::route || shape.op.index_bytes != 1)) {
-    throw Declined{
-        "in channels_first, only max without indices, average, and backward max have a generator"};
-  }
-  if (shape.axes[0].in != 1 || shape.axes[0].kernel != 1 || w.stride > 2) {
-    throw Declined{
-        "in channels_first, the generator takes 2 axes and a stride of at most 2 along the width"};
-  }
-  if (outputs_per_strip(e, w) == 0)
-    throw Declined{w.backward ? "a row does not fit the registers"
-                              : "a window does not fit the registers"};
-  PlanesGenerator(e, shape).emit_all();
-}
+void emit(Emitter& e, const PoolPlanesShape& shape) { PlanesGenerator(e, shape).emit_all(); }
 
 }  // namespace turnpike::detail::jit_kernels

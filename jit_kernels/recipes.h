@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "contract/matrix.h"
+#include "contract/pool.h"
 #include "contract/program.h"
 #include "jit_kernels/emitter.h"
 
@@ -82,6 +83,9 @@ inline Vec add_int(Vec a, Vec b) { return binary(Op::add_int, a, b); }
 inline Vec less_int(Vec a, Vec b) {
   return compare(Compare::greater_int, std::move(b), std::move(a));
 }
+inline Vec equal_int(Vec a, Vec b) {
+  return compare(Compare::equal_int, std::move(a), std::move(b));
+}
 inline Vec is_number(const Vec& x) { return compare(Compare::ordered, x, x); }
 inline Vec not_less_or_equal(Vec a, Vec b) {
   return compare(Compare::not_less_or_equal, std::move(a), std::move(b));
@@ -90,9 +94,25 @@ inline Vec both(Vec a, Vec b) { return binary(Op::bit_and, a, b); }
 inline Vec either(Vec a, Vec b) { return binary(Op::bit_or, a, b); }
 inline Vec but_not(Vec a, Vec b) { return binary(Op::and_not, b, a); }
 
-#include "contract/argmax-inl.h"
 #include "contract/math-inl.h"
+#include "contract/pool-inl.h"
 #include "contract/sums-inl.h"
+
+inline Vec code_constant(Emitter& e, Index code) {
+  return e.constant_int(static_cast<std::int32_t>(code));
+}
+
+// take(), for a value and a code that keep their registers through a loop.
+inline void take_in_place(Reducer reducer, Vec& value, Vec& code, PoolTap<Vec> tap) {
+  Emitter& e = value.emitter();
+  e.update(value, [&](Vec v) {
+    e.update(code, [&](Vec c) {
+      take(reducer, 1, v, c, std::move(tap));
+      return c;
+    });
+    return v;
+  });
+}
 
 inline Vec split_power_of_two(Vec& x, float factor, float highest) {
   Emitter& e = x.emitter();

@@ -35,33 +35,4 @@ class Totals {
   Address place_;
 };
 
-// Inside a count_down, emits a body that runs in every period-th round, and in the last. The period
-// is a power of two.
-inline void now_and_then(Emitter& e, const Gp& count, Index period,
-                         const std::function<void()>& body) {
-  Xbyak::Label skip;
-  e.dec(count);
-  e.test(count, static_cast<std::uint32_t>(period - 1));
-  e.jnz(skip);
-  body();
-  e.L(skip);
-  e.inc(count);
-}
-
-// An average is scaled by one factor for its rows and one for its columns: their counts if it has
-// to divide, or else the reciprocals.
-struct Averaging {
-  Averaging(Index rows, Index columns) : divides(!reciprocals_suffice(rows, columns)) {}
-
-  [[nodiscard]] float factor(Index count) const {
-    return divides ? static_cast<float>(count) : 1 / static_cast<float>(count);
-  }
-  [[nodiscard]] Vec operator()(Vec sum, const Vec& rows, Vec columns) const {
-    if (divides) return divide(std::move(sum), rows * std::move(columns));
-    return std::move(sum) * rows * std::move(columns);
-  }
-
-  bool divides;
-};
-
 }  // namespace turnpike::detail::jit_kernels

@@ -175,3 +175,9 @@ TURNPIKE_INLINE V activate(const Function& f, V x) {
   }
   return x;
 }
+
+// Strictly larger, where NaN is above all numbers and equal to itself.
+template <typename V>
+TURNPIKE_INLINE auto is_above(const V& a, const V& b) {
+  return both(not_less_or_equal(a, b), is_number(b));
+}

@@ -1,140 +1,136 @@
-// The pooling kernels.
+// The pooling kernels. window.h explains targets, sources, taps and codes.
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "contract/window.h"
 
 namespace turnpike::detail {
 
-// What a target makes of its taps.
+using Axes = std::array<Window, 3>;  // depth, height, width
+
+inline double most_taps(const Axes& axes) {
+  const auto rows = static_cast<double>(axes[0].most_taps() * axes[1].most_taps());
+  return rows * static_cast<double>(axes[2].most_taps());
+}
+
+// What a target makes of its taps. pool-inl.h has the arithmetic.
 enum class Reducer {
   max,
-  max_of_numbers,  // for sources that are known to hold no NaN
-  argmax,          // also records the winner's code
-  merge_argmax,    // the second of two passes: each source brings a code with it
-  sum,             // over the divisor of the output
-  power_sum,       // of |x|^power, and then a root
-  route,           // backward max: adds the sources whose code names the target
-  spread,          // backward average: adds each source times its weight
+  argmax,        // also records the winner's code
+  merge_argmax,  // the same for sources that are winners already, and bring a code with them
+  sum,           // over the divisor of the output
+  power_sum,     // of |x|^power, and then a root
+  route,         // backward max: adds the sources whose code names the target
+  spread,        // backward average: adds each source times its weight
 };
+
+constexpr bool is_sum(Reducer r) { return r >= Reducer::sum; }
+constexpr bool writes_codes(Reducer r) { return r != Reducer::max && !is_sum(r); }
+constexpr bool reads_codes(Reducer r) { return r == Reducer::merge_argmax || r == Reducer::route; }
+constexpr float identity_of(Reducer r) { return is_sum(r) ? 0 : -INFINITY; }
+// What combines two results, each over some of a target's taps.
+constexpr Reducer merger_of(Reducer r) {
+  return is_sum(r) ? Reducer::sum : writes_codes(r) ? Reducer::merge_argmax : r;
+}
 
 struct PoolOp {
   Reducer reducer = Reducer::max;
-  Index index_bytes = 0;  // of the codes that argmax and merge_argmax write, or that route reads
+  Index index_bytes = 0;  // of the codes that are written, or that route reads
   Index power = 1;
   Index root = 1;
+  bool divides = false;  // sum: a reciprocal would not give ones an average of exactly 1
   auto operator<=>(const PoolOp&) const = default;
 
-  [[nodiscard]] bool writes_codes() const {
-    return reducer == Reducer::argmax || reducer == Reducer::merge_argmax;
-  }
+  // What average_of() takes for a divisor.
+  [[nodiscard]] float scale(float divisor) const { return divides ? divisor : 1 / divisor; }
+};
 
-  // Overlapping windows cost less one axis at a time: first across rows, into a buffer of values
-  // and 32-bit codes, and then along the buffer's row.
-  [[nodiscard]] PoolOp first_pass() const { return {reducer, writes_codes() ? 4 : 0, power, 1}; }
-  [[nodiscard]] PoolOp second_pass() const {
-    return {writes_codes() ? Reducer::merge_argmax : reducer, index_bytes, 1, root};
-  }
-  // The buffer is on the stack, and half of L1. Codes take its second half.
-  static constexpr Index kBufferFloats = 4096;
-  [[nodiscard]] Index buffer_capacity() const {
-    return writes_codes() ? kBufferFloats / 2 : kBufferFloats;
+// Codes are laid out like the values that they belong to.
+struct PoolTensors {
+  const float* source;
+  const void* source_codes;
+  float* target;
+  void* target_codes;
+};
+
+TURNPIKE_INLINE Index index_at(const void* indices, Index bytes, Index offset) {
+  if (bytes == 1) return static_cast<const std::uint8_t*>(indices)[offset];
+  if (bytes == 4) return static_cast<const std::int32_t*>(indices)[offset];
+  return static_cast<const Index*>(indices)[offset];
+}
+
+// Offsets, in values, and what a code has gained.
+struct Position {
+  Index source;
+  Index target;
+  Index code;
+  auto operator<=>(const Position&) const = default;
+
+  [[nodiscard]] TURNPIKE_INLINE Position plus(const Position& step, Index times = 1) const {
+    return {source + times * step.source, target + times * step.target, code + times * step.code};
   }
 };
 
-// One target's taps along one axis.
-struct TapLoop {
+// Evenly spaced targets or taps.
+struct Loop {
+  static constexpr float kUnitWeight = 1;
   Index count = 1;
-  Index stride = 0;  // in values
-  Index code_step = 0;
-  const float* weights = nullptr;  // spread only
+  Position step = {};
+  const float* weights = &kUnitWeight;  // of the taps of spread; readable for a vector beyond
   Index weight_step = 0;
+
+  [[nodiscard]] TURNPIKE_INLINE float weight(Index i) const { return weights[i * weight_step]; }
 };
 
-inline constexpr float kUnitWeight = 1;
-inline constexpr TapLoop kSingleTap = {1, 0, 0, &kUnitWeight, 0};
-
-// An axis, and for spread the weight of each of its outputs; null means ones.
-struct WeightedWindow {
-  const Window& window;
-  const float* weights;
-
-  [[nodiscard]] TapLoop loop(const Taps& taps, Index source_pitch) const {
-    const bool is_weighted = weights != nullptr && taps.count > 0;
-    return {taps.count, window.source_step * source_pitch, window.code_per_tap(),
-            is_weighted ? weights + taps.first : &kUnitWeight,
-            is_weighted ? window.source_step : 0};
-  }
-};
-
-// One row of targets, with the channels innermost.
-struct PoolRowShape {
-  static constexpr const char* kName = "pool_row";
+// A *block* is a grid of targets that all have the same pattern of taps, so that no border runs
+// through it. Each target has `channels` adjacent values.
+struct PoolBlockShape {
+  static constexpr const char* kName = "pool_block";
   struct Args {
-    const float* source;       // position 0 of the first source row, or `source_origin`
-    const void* source_codes;  // laid out like the source
-    float* target;             // position `targets.begin`
-    void* target_codes;
-    TapLoop depth;  // each has at least one tap
-    TapLoop height;
-    Index code;  // of the first source row
-    const float* width_weights;
-    float divisor;  // sum: of depth and height together
-    // Generated code ignores these two, and so serves whole rows only.
-    Span targets;
-    Index source_origin;
+    PoolTensors tensors;
+    Position first;               // the first tap of the first target
+    std::array<Loop, 4> targets;  // images, depth, height, width
+    std::array<Loop, 3> taps;     // if there are none, the last count is 0
+    float scale;
+    bool may_read_beyond;  // two vectors past the last source are readable
   };
 
   PoolOp op;
-  Window width;
   Index channels = 0;
-  Index source_pitch = 0;  // values from one position to the next
-  Index target_pitch = 0;
-  bool has_depth = false;
-  bool whole_rows = true;
-  Index source_rows = 1;  // the most that a target has, over depth and height
-  auto operator<=>(const PoolRowShape&) const = default;
+  Position column_step = {};            // that of the last loop of `targets`
+  Index columns = 0;                    // its usual count
+  std::array<Index, 3> most_taps = {};  // 0 for an axis whose kernel is 1
+  bool has_long_sums = false;
+  bool shares_columns = false;  // neighbouring targets have all but one column of taps in common
+  auto operator<=>(const PoolBlockShape&) const = default;
 };
 
-// Without codes, generated code reduces this many columns of a row at a time into registers, where
-// overlapping windows share them.
-constexpr Index held_columns(int registers) { return std::min(registers - 4, 24); }
-
-// Whole planes of a channels-first tensor.
+// Whole planes of a channels-first tensor, with their rows in registers. Only generated code can
+// index registers by a plan's sizes, so Highway has no such kernel, and takes blocks instead.
 struct PoolPlanesShape {
   static constexpr const char* kName = "pool_channels_first";
   struct Args {
-    const float* source;
-    const void* source_codes;
-    float* target;
-    void* target_codes;
+    PoolTensors tensors;
+    Index source_offset;  // of the first plane, whose target is that of `tensors`
     Index planes;
-    std::array<const float*, 3> weights;
   };
 
   PoolOp op;
-  std::array<Window, 3> axes;  // depth, height, width
+  Axes axes;
   auto operator<=>(const PoolPlanesShape&) const = default;
 };
 
-// Backward max by scattering: each gradient goes where its index says. It serves 64-bit indices,
-// and windows that overlap too much to gather from.
-struct PoolScatterShape {
-  static constexpr const char* kName = "pool_scatter";
-  struct Args {
-    const float* source;  // one image: `channels` planes, interleaved
-    const void* indices;
-    float* target;
-    Index first_channel;  // in the whole tensor
-  };
-
-  std::array<Window, 3> axes;
-  Index channels = 0;
-  Index index_bytes = 0;
-  bool counts_channels = false;  // an index is flat within the tensor
-  bool column_major = false;
-  auto operator<=>(const PoolScatterShape&) const = default;
-};
+// How many targets of a row the planes kernel has room for at once. It may be none.
+inline Index targets_per_strip(const Window& w, VectorUnit unit) {
+  // Going back, each tap along the width has a row of its own.
+  const Index room =
+      unit.lanes * (w.backward ? (unit.registers - 8) / w.kernel : unit.registers - 6);
+  if (w.extent() > room) return 0;
+  if (w.backward ? w.out <= room : w.in + w.pad_before + w.pad_after <= room) return w.targets();
+  const Index most = w.backward ? w.targets_within(room) : (room - w.extent()) / w.stride + 1;
+  return most - most % (w.period() * unit.lanes);
+}
 
 }  // namespace turnpike::detail

@@ -1,6 +1,6 @@
-// The one window geometry of pooling, for one axis. It serves both passes: each target position
-// gathers from evenly spaced source positions. Forward, targets are outputs and sources are inputs.
-// Backward, targets are inputs, and sources are the outputs whose windows cover them.
+// The geometry of pooling along one axis. Each *target* position gathers from evenly spaced
+// *source* positions, its *taps*. Forward, targets are outputs and sources are inputs. Backward,
+// targets are inputs, and sources are the outputs whose windows cover them.
 // Everything is in closed form, so a geometry takes no memory however long the axis.
 #pragma once
 
@@ -44,7 +44,8 @@ struct Window {
   // moves the sources on by advance().
   Span interior = {0, 1};
 
-  // What a tap adds to an index: its place in the window or its source position, times a weight.
+  // A *code* names a tap, as an index does. This axis adds to it the tap's place in the window, or
+  // its source position, times a weight.
   Index code_weight = 0;
   bool codes_are_positions = false;
 
@@ -66,25 +67,36 @@ struct Window {
     return codes_are_positions ? advance() * code_weight : 0;
   }
 
-  [[nodiscard]] Taps taps(Index target) const {
-    return backward ? covering(target) : window(target);
+  [[nodiscard]] Taps taps(Index at) const { return backward ? covering(at) : window(at); }
+  [[nodiscard]] Taps window(Index output) const {
+    const Index skipped = taps_before(0, output);
+    const Index first = output * stride - pad_before + skipped * dilation;
+    return {first, taps_before(in, output) - skipped, skipped};
   }
-
-  // This axis's share of an output's divisor, and 1 over that.
+  // This axis's share of an output's divisor.
   [[nodiscard]] Index divisor(Index output) const {
     return count_padding ? taps_before(in + pad_after, output) : window(output).count;
   }
-  [[nodiscard]] float weight(Index output) const { return 1 / static_cast<float>(divisor(output)); }
   // No target has more taps than this, and no divisor is larger.
   [[nodiscard]] Index most_taps() const {
-    if (backward) return std::min({kernel, out, ceil_div(extent(), stride)});
+    if (backward) return std::min(ceil_div(kernel, -tap_step), ceil_div(out, source_step));
     return count_padding ? kernel : std::min(kernel, in);
   }
 
-  [[nodiscard]] Taps window(Index output) const {
-    const Index skipped = taps_before(0, output);
-    return {output * stride - pad_before + skipped * dilation, taps_before(in, output) - skipped,
-            skipped};
+  // The sources within reach of some neighbouring targets.
+  [[nodiscard]] Span reach(Span span) const {
+    const Index first = std::max<Index>(0, span.begin + pad_before - extent() + 1);
+    const Index begin = backward ? ceil_div(first, stride) : span.begin * stride - pad_before;
+    const Index end = backward ? (span.end - 1 + pad_before) / stride + 1
+                               : (span.end - 1) * stride - pad_before + extent();
+    return {std::clamp<Index>(begin, 0, sources()), std::clamp<Index>(end, 0, sources())};
+  }
+  // How many neighbouring targets reach at most `count` sources, wherever they lie. It may be none.
+  [[nodiscard]] Index targets_within(Index count) const {
+    if (count >= sources()) return targets();
+    const Index most =
+        backward ? count * stride - extent() + 1 : (count - extent() + stride) / stride;
+    return std::clamp<Index>(most, 0, targets());
   }
 
  private:

@@ -52,14 +52,10 @@ Window forward_window(const PoolDesc& desc, std::size_t index) {
           {label, ": got padding of ", axis.pad_before, " and ", axis.pad_after,
            ", expected none with \"same\" padding"});
 
-  Window w = {axis.size,
-              1,
-              desc.global ? axis.size : axis.kernel,
-              axis.stride,
-              axis.dilation,
-              axis.pad_before,
-              axis.pad_after,
-              desc.count_padding};
+  Window w = {axis.size,     1, axis.kernel, axis.stride, axis.dilation, axis.pad_before,
+              axis.pad_after};
+  if (desc.global) w.kernel = axis.size;
+  w.count_padding = desc.count_padding;
   if (desc.padding != Padding::as_given) {
     w.out = ceil_div(w.in, w.stride);
     const Index total = std::max<Index>(0, (w.out - 1) * w.stride + w.extent() - w.in);
@@ -145,15 +141,10 @@ void check_choices(const PoolDesc& desc, bool backward) {
 
 }  // namespace
 
-Images images_of(Layout layout, Index channels) {
-  if (layout == Layout::channels_last) return {channels, channels == 0 ? 0 : 1};
-  const Index block = layout == Layout::blocked8 ? 8 : layout == Layout::blocked16 ? 16 : 1;
-  return {block, ceil_div(channels, block)};
-}
-
 PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   check_choices(desc, backward);
   PoolGeometry g = {};
+  g.desc = desc;
   const auto is_unset = [](const PoolAxis& a) {
     return a.size == 0 && a.kernel == 1 && a.stride == 1 && a.dilation == 1 && a.pad_before == 0 &&
            a.pad_after == 0;
@@ -173,27 +164,40 @@ PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   g.images = images_of(desc.layout, desc.channels);
   g.input_plane = checked_count("the input", {d.in, h.in, w.in});
   g.output_plane = checked_count("the output", {d.out, h.out, w.out});
-  g.shape.input_values = static_cast<std::size_t>(
-      checked_count("the input", {g.images.per_item, g.images.channels, g.input_plane}));
-  g.shape.output_values = static_cast<std::size_t>(
-      checked_count("the output", {g.images.per_item, g.images.channels, g.output_plane},
-                    g.shape.index_bytes == 8 ? 8 : 4));
+  const auto [channels, images] = g.images;
+  const Index widest = g.shape.index_bytes == 8 ? 8 : 4;
+  g.shape.input_values = checked_count("the input", {images, channels, g.input_plane});
+  g.shape.output_values = checked_count("the output", {images, channels, g.output_plane}, widest);
+  g.indices_per_channel = desc.indices >= PoolIndices::tensor ? g.input_plane : 0;
+  g.op.index_bytes = static_cast<Index>(g.shape.index_bytes);
+  if (g.op.index_bytes != 0) g.op.reducer = backward ? Reducer::route : Reducer::argmax;
+  if (desc.kind == PoolKind::average) g.op.reducer = backward ? Reducer::spread : Reducer::sum;
+  if (desc.kind == PoolKind::lp) g.op = {Reducer::power_sum, 0, desc.p, desc.p};
+  g.overlap = most_taps(g.axes);
+  // Each power that underflows loses up to 2^-126, which must stay below the sum's last bit.
+  const double least_norm = std::pow(0x1p-102 * g.overlap, 1 / static_cast<double>(desc.p));
+  if (desc.kind == PoolKind::lp) g.least_trusted = static_cast<float>(least_norm);
+  for (std::size_t a = 0; a < 3 && g.op.reducer == Reducer::spread && desc.channels > 0; ++a) {
+    g.weights[a].resize(static_cast<std::size_t>(g.axes[a].out + kMaxLanes));
+    for (Index o = 0; o < g.axes[a].out; ++o)
+      g.weights[a][o] = 1 / static_cast<float>(g.axes[a].divisor(o));
+  }
+  for (int i = 0; backward && g.op.index_bytes == 1 && i <= UINT8_MAX; ++i)
+    g.tap_places.push_back(g.place_of(i));
   return g;
 }
 
-std::string describe(const PoolDesc& desc, const PoolGeometry& geometry) {
-  constexpr const char* kKinds[] = {"max", "average", "lp"};
-  constexpr const char* kLayouts[] = {" channels_first", " channels_last", " blocked8",
-                                      " blocked16"};
-  std::string from = std::to_string(desc.channels);
+std::string describe(const PoolGeometry& g) {
+  constexpr const char* kKinds[] = {"max pool ", "average pool ", "lp pool "};
+  constexpr const char* kLayouts[] = {"channels_first", "channels_last", "blocked8", "blocked16"};
+  std::string from = std::to_string(g.desc.channels);
   std::string to = from;
-  for (std::size_t i = 0; i < geometry.shape.rank; ++i) {
-    from += "x" + std::to_string(desc.axes[i].size);
-    to += "x" + std::to_string(geometry.shape.output[i]);
+  for (std::size_t i = 0; i < g.shape.rank; ++i) {
+    from += "x" + std::to_string(g.desc.axes[i].size);
+    to += "x" + std::to_string(g.shape.output[i]);
   }
-  return kKinds[static_cast<int>(desc.kind)] +
-         std::string(geometry.axes[0].backward ? " pool backward " : " pool ") + from + "->" + to +
-         kLayouts[static_cast<int>(desc.layout)];
+  return kKinds[static_cast<int>(g.desc.kind)] + ((g.axes[0].backward ? "backward " : "") + from) +
+         "->" + to + " " + kLayouts[static_cast<int>(g.desc.layout)];
 }
 
 }  // namespace turnpike::detail

@@ -1,7 +1,7 @@
 // Conversion between layouts.
 #pragma once
 
-#include "ops/pool_geometry.h"
+#include "ops/images.h"
 #include "runtime/layer.h"
 #include "runtime/planner.h"
 #include "turnpike/pool.h"

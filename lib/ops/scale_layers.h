@@ -1,7 +1,7 @@
 // Scaling of every few elements, and of channels.
 #pragma once
 
-#include "ops/pool_geometry.h"
+#include "ops/images.h"
 #include "runtime/layer.h"
 #include "runtime/planner.h"
 #include "turnpike/rows.h"

@@ -1,5 +1,7 @@
 #include "runtime/backend_rules.h"
 
+#include "contract/pool_tuning.h"
+
 namespace turnpike::detail {
 namespace {
 
@@ -9,16 +11,13 @@ const char* rule(const Shape& /*shape*/) {
   return nullptr;
 }
 
-const char* rule(const PoolRowShape& shape) {
-  // Generated code unrolls along the width. Positions whole KiB apart meet in a few sets of L1.
-  const bool collides = shape.width.kernel == 1 && shape.source_pitch * kFloatBytes % 1024 == 0;
-  return collides ? "a pass across many channels is faster unrolled along them" : nullptr;
-}
-
-const char* rule(const PoolPlanesShape& shape) {
-  return shape.axes[2].targets() == 1
-             ? "with one output in a row, vectors are better laid along the taps"
-             : nullptr;
+const char* rule(const PoolBlockShape& shape) {
+  if (shape.channels < PoolTuning::kLeastJitChannels)
+    return "with few channels, vectors are better laid along the positions";
+  const bool collides = shape.most_taps[1] > PoolTuning::kCollidingTaps &&
+                        shape.most_taps[2] == 0 &&
+                        shape.column_step.source * kFloatBytes % PoolTuning::kCollidingBytes == 0;
+  return collides ? "a pass across rows that share cache sets is faster in smaller tiles" : nullptr;
 }
 
 const char* rule(const MapShape& shape) {

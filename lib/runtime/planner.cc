@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "hwy_kernels/kernels.h"
+#include "jit_kernels/kernels.h"
 #include "runtime/backend_rules.h"
 #include "runtime/caches.h"
 #include "runtime/cpu.h"
@@ -27,6 +28,16 @@ Planner::Planner(const Options& options, PlanData& plan) : plan_(plan) {
   tuning_ = {hwy_kernels::vector_unit(plan.isa), cache_sizes()};
 }
 
+bool Planner::may_generate() const {
+  return wanted_ != Backend::highway && jit_kernels::is_built() && plan_.isa != Isa::scalar;
+}
+
+void Planner::do_without_jit(std::string reason) {
+  if (must_generate())
+    fail(ErrorCode::unsupported, {"backend jit cannot serve: ", std::string_view(reason)});
+  if (wanted_ == Backend::automatic && reason_.empty()) reason_ = std::move(reason);
+}
+
 std::pair<AnyKernelFn, Backend> Planner::find(const AnyShape& shape, Backend wanted) {
   if (wanted != Backend::highway) {
     const char* rule = wanted == Backend::automatic ? reason_for_highway(shape) : nullptr;
@@ -37,11 +48,7 @@ std::pair<AnyKernelFn, Backend> Planner::find(const AnyShape& shape, Backend wan
       plan_.backend = Backend::jit;
       return {generated.entry, Backend::jit};
     }
-    if (wanted == Backend::jit) {
-      fail(ErrorCode::unsupported,
-           {"backend jit cannot serve: ", std::string_view(generated.reason)});
-    }
-    if (reason_.empty()) reason_ = std::move(generated.reason);
+    do_without_jit(std::move(generated.reason));
   }
   return {std::visit([&](const auto& s) { return hwy_kernels::find(s, plan_.isa); }, shape),
           Backend::highway};

@@ -44,6 +44,10 @@ class Planner {
 
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] VectorUnit unit() const { return tuning_.unit; }
+  [[nodiscard]] bool must_generate() const { return wanted_ == Backend::jit; }
+  [[nodiscard]] bool may_generate() const;
+  // For work that has no generator. It fails if the JIT is forced.
+  void do_without_jit(std::string reason);
   [[nodiscard]] const Executor& executor() const { return plan_.executor; }
 
   template <typename Shape>

@@ -200,6 +200,89 @@ TEST_CASE("channels-first rows wider than the registers run on every backend") {
   });
 }
 
+TEST_CASE("the JIT serves long rows, with any window") {
+  const std::vector<tp::PoolDesc> geometries = {
+      {.channels = 1, .axes = {{60'001, 2, 2}}},
+      {.channels = 2, .axes = {{3, 3, 1, 1, 1, 1}, {9001, 3, 2, 1, 1, 1}}},
+      {.channels = 9, .axes = {{8, 7}, {700, 13, 1, 1, 6, 6}}},
+      {.channels = 8, .axes = {{500, 300, 7, 1, 150, 150}}},
+  };
+  on_each(targets(), [&](const Target& target) {
+    Random random(1);
+    for (tp::PoolDesc desc : geometries) {
+      const Index plane = desc.axes[0].size * std::max<Index>(1, desc.axes[1].size);
+      for (const Layout layout : {Layout::channels_first, Layout::channels_last}) {
+        for (const PoolIndices form : {PoolIndices::none, PoolIndices::window}) {
+          desc.layout = layout;
+          desc.kind = form == PoolIndices::none ? PoolKind::average : PoolKind::max;
+          desc.indices = form;
+          made_on(target, tp::Pool::create(desc, target.options()));
+          made_on(target, tp::PoolBackward::create(desc, target.options()));
+          check_pool(target, desc, random_input(random, desc.channels * plane), Edge::back);
+        }
+      }
+    }
+  });
+}
+
+TEST_CASE("wide windows and large strides, over few channels") {
+  on_each_seed(targets(), 150, [](const Target& target, Random& random, Edge edge) {
+    tp::PoolDesc desc = random_desc(random);
+    desc.global = false;
+    desc.padding = tp::Padding::as_given;
+    desc.channels = random.between(1, 9);
+    const Index kernel = random.between(4, 150);
+    const Index stride = random.pick<Index>({1, 2, kernel, random.between(3, 200)});
+    const tp::PoolAxis rows = {random.between(3, 6), random.between(1, 3), random.between(1, 2)};
+    const tp::PoolAxis width = {kernel + random.between(0, 6 * stride),
+                                kernel,
+                                stride,
+                                1,
+                                random.between(0, 3),
+                                random.between(0, 3)};
+    std::ranges::copy(std::array{rows, width, tp::PoolAxis{}}, desc.axes);
+    check_pool(target, desc, random_input(random, 2 * desc.channels * rows.size * width.size),
+               edge);
+  });
+}
+
+TEST_CASE("a row that is cut into bands gets its padding anew in each") {
+  on_each(targets(), [](const Target& target) {
+    Random random(1);
+    for (const PoolKind kind : {PoolKind::max, PoolKind::lp}) {
+      for (const Index after : {0, 4}) {
+        const tp::PoolDesc desc = {
+            kind, Layout::channels_last, 32, {{9, 7}, {400, 9, 1, 1, 4, after}}};
+        check_pool(target, desc, random.values(2 * 32 * 9 * 400), Edge::back);
+      }
+    }
+  });
+}
+
+TEST_CASE("an item gets the same bits alone and in a batch") {
+  on_each_seed(targets(), 200, [](const Target& target, Random& random, Edge) {
+    tp::PoolDesc desc = random_desc(random);
+    if (desc.kind != PoolKind::average || !reference::pool_axes(desc)) return;
+    const auto check = [&](const auto& plan, std::size_t sources, std::size_t targets) {
+      constexpr std::size_t kBatch = 7;
+      const Floats source = random.values(static_cast<Index>(kBatch * sources));
+      Floats together(kBatch * targets);
+      Floats alone(together.size());
+      ok(plan.run(source, together));
+      for (std::size_t i = 0; i < kBatch; ++i) {
+        ok(plan.run(std::span(source).subspan(i * sources, sources),
+                    std::span(alone).subspan(i * targets, targets)));
+      }
+      same(alone, together);
+    };
+    const auto forward = made_on(target, tp::Pool::create(desc, target.options()));
+    const tp::PoolShape shape = forward.shape();
+    check(forward, shape.input_values, shape.output_values);
+    check(made_on(target, tp::PoolBackward::create(desc, target.options())), shape.output_values,
+          shape.input_values);
+  });
+}
+
 TEST_CASE("NaN and ties at every pair of window positions, in every channel") {
   constexpr Index kChannels = 19;
   on_each(targets(), [](const Target& target) {

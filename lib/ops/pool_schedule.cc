@@ -1,0 +1,172 @@
+// Chooses the way through a pooling. Each method's cost is estimated from the sizes, and the lowest
+// wins. The estimates grow smoothly, so where the choice changes, the time does not jump.
+#include "contract/pool_tuning.h"
+#include "ops/pool_layer.h"
+
+namespace turnpike::detail {
+namespace {
+
+using Method = PoolSchedule::Method;
+using T = PoolTuning;
+
+double real(Index n) { return static_cast<double>(n); }
+
+// About how many taps an output has, and a target.
+double window_taps(const Window& w) {
+  return real(w.window(0).count + 2 * w.window(w.out / 2).count + w.window(w.out - 1).count) / 4;
+}
+double target_taps(const Window& w) { return window_taps(w) * real(w.out) / real(w.targets()); }
+
+// The largest even cut of a row into at most `columns`, and at most `rows` of those.
+Sizes band_of(const Axes& axes, Index columns, Index rows) {
+  Sizes band = {};
+  for (std::size_t a = 3; a-- > 0;) {
+    const Index most = std::max<Index>(1, a == 2 ? columns : rows);
+    const Index targets = axes[a].targets();
+    band[a + 1] = ceil_div(targets, ceil_div(targets, most));
+    rows = most < targets ? 1 : a == 2 ? rows : rows / targets;
+  }
+  band[0] = std::max<Index>(1, rows);
+  return band;
+}
+
+double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index lanes) {
+  const auto& [d, h, w] = axes;
+  const double passes = 1 / real(std::min(s.band[0], g.images.per_item));
+  double blocks = passes;
+  for (std::size_t a = 0; a < 3; ++a) {
+    const Index interior = axes[a].interior.size();
+    const Index runs = ceil_div(axes[a].targets(), s.band[a + 1]) * axes[a].period();
+    blocks *= real(axes[a].targets() - interior + std::min(interior, runs));
+  }
+  // Where channels are few, interior targets share a vector if they and their sources lie close.
+  // Every other source needs a whole vector of them, except in the buffer.
+  const Index spacing = w.advance() * w.period();
+  const Index fitting = std::min({w.interior.size() / w.period(), s.band[3], lanes / s.piece});
+  const bool may_skip = fitting == lanes || (s.method == Method::two_passes && !w.backward);
+  const bool are_close = spacing == 1 || (spacing == 2 && s.piece == 1 && may_skip);
+  const bool share = are_close && s.piece == g.images.channels && fitting > spacing;
+  const double saved = share ? real(w.interior.size()) * (1 - real(spacing) / real(fitting)) : 0;
+
+  const double rows = real(d.targets() * h.targets());
+  const double across = target_taps(d) * target_taps(h);
+  const double taps = across * target_taps(w);
+  // On average, a block's last tile is half empty.
+  const double vectors = rows * (real(w.targets()) - saved) * real(ceil_div(s.piece, lanes));
+  double cost = (vectors + blocks * T::kHighwayTile / 2) * T::vector_cost(g.op, taps);
+  // Or else the taps of one target share a vector. Whole rows of them follow on from each other.
+  if (w.source_step == 1 && 2 * s.piece <= lanes) {
+    const double ends =
+        w.most_taps() >= w.sources() && h.source_step == 1 ? target_taps(d) : across;
+    const double each = T::cost_along_taps(ends, taps * real(s.piece) / real(lanes));
+    cost = std::min(cost, rows * real(w.targets()) * T::vector_cost(g.op, each));
+  }
+  return (passes + blocks) * T::kBlockCost + cost;
+}
+
+PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
+  const auto& [d, h, w] = g.axes;
+  const Index channels = g.images.channels;
+  const Index row = channels * std::max(w.in, w.out);
+  const Index least_rows = ceil_div(T::kHighwayTile, w.out * channels);  // that fill a tile
+  const Index columns = std::max(T::band_values(1) / channels, 4 * kMaxLanes);
+  const auto band = [&](std::size_t threads) {
+    return band_of(g.axes, columns, std::max(T::band_values(threads) / row, least_rows));
+  };
+  // The method and the columns decide the order of a sum, so the threads must not change them.
+  PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
+  s.cost = pass_cost(g, g.axes, s, planner.unit().lanes);
+  s.band = band(planner.executor().threads);
+  const bool overlaps = w.stride == 1 && w.dilation == 1 && w.kernel > 1 && d.kernel * h.kernel > 1;
+  s.shares_columns = planner.may_generate() && overlaps && w.kernel <= T::kWidestSharing &&
+                     s.piece >= T::kLeastJitChannels && g.op.index_bytes == 0 &&
+                     g.desc.kind != PoolKind::lp;
+  // An interior target then takes about a column and a half.
+  if (s.shares_columns)
+    s.cost *= 1 - real(w.interior.size()) / real(w.targets()) * (1 - 1.5 / real(w.kernel));
+  return s;
+}
+
+PoolSchedule two_passes(const PoolGeometry& g, Index lanes, Index piece, const Window& w) {
+  const auto& [d, h, width] = g.axes;
+  // Codes take the second half of the buffer.
+  const Index capacity = T::kBufferFloats / (writes_codes(g.op.reducer) ? 2 : 1) / piece;
+  if (w.targets_within(capacity) == 0) return {.cost = INFINITY};
+  const Index columns = std::min(capacity, w.sources());
+  const Sizes band = band_of(g.axes, w.targets_within(capacity), capacity / columns);
+  PoolSchedule s = {Method::two_passes, 0, band, piece, w, columns};
+
+  // Neighbouring bands both take the columns that their windows share.
+  const Index shared = std::max<Index>(0, w.extent() - w.stride) / w.period();
+  const Index taken = width.sources() + (ceil_div(w.targets(), band[3]) - 1) * shared;
+  PoolSchedule first = s;
+  first.band[3] = columns;
+  s.cost = pass_cost(g, {d, h, untouched(taken)}, first, lanes) +
+           pass_cost(g, {untouched(d.targets()), untouched(h.targets()), w}, s, lanes);
+  if (piece < g.images.channels)
+    s.cost += real(d.targets() * h.targets()) * real(taken) * T::kPieceCost;
+  s.cost *= real(ceil_div(g.images.channels, piece));
+  return s;
+}
+
+PoolSchedule scalar(const PoolGeometry& g) {
+  const auto& [d, h, w] = g.axes;
+  const double channels = real(g.images.channels);
+  const double rows = g.op.reducer == Reducer::route ? 0 : window_taps(d) * window_taps(h);
+  double loops = rows > 0 ? channels * (1 + rows / 2) : 2 * channels;
+  if (g.op.reducer == Reducer::spread) loops = rows;
+  const double taps = rows * window_taps(w) * channels * (g.op.power > 1 ? 2 : 1);
+  const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps;
+  const double clearing = w.backward ? real(g.input_plane) * channels * T::kClearCost : 0;
+  return {.cost = clearing + real(g.output_plane) * output};
+}
+
+double planes_cost(const PoolGeometry& g, VectorUnit unit) {
+  const auto& [d, h, w] = g.axes;
+  const bool has_generator = g.desc.kind == PoolKind::max ? g.op.index_bytes == (w.backward ? 1 : 0)
+                                                          : g.op.reducer == Reducer::sum;
+  // It keeps no totals, so its sums must be short.
+  const bool is_short = !is_sum(g.op.reducer) || h.most_taps() + w.kernel <= kLongestChain;
+  const bool fits =
+      w.stride <= 2 && g.input_plane < INT32_MAX / 4 && targets_per_strip(w, unit) > 0;
+  const bool is_plane = g.desc.layout == Layout::channels_first && d.in * d.kernel == 1;
+  if (!is_plane || !has_generator || !is_short || !fits) return INFINITY;
+  const double rows = target_taps(h);
+  const double taps = w.backward ? (1 + rows) * real(w.kernel) : rows + real(w.kernel);
+  const double vectors = real(ceil_div(w.sources(), unit.lanes));
+  return real(h.targets()) * (T::kPlanesRowCost + taps * std::max(vectors / 2, 1.0));
+}
+
+}  // namespace
+
+PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
+  const Reducer reducer = g.op.reducer;
+  if (reducer == Reducer::route && g.op.index_bytes == 8) return scalar(g);
+  const Index lanes = planner.unit().lanes;
+  PoolSchedule best = one_pass(g, planner);
+  const auto consider = [&](const PoolSchedule& other) {
+    if (other.cost < best.cost) best = other;
+  };
+  // The same windows over a row that holds its padding, and so has no border.
+  const Window& w = g.axes[2];
+  Window padded = w;
+  padded.in = (w.out - 1) * w.stride + w.extent();
+  padded.pad_before = padded.pad_after = 0;
+  padded.interior = {0, w.out};
+  // A gradient is routed by its whole code, which one axis alone cannot match.
+  for (Index most = T::kWidestPiece; most > 0 && reducer != Reducer::route; most /= 2) {
+    const Index even = ceil_div(g.images.channels, ceil_div(g.images.channels, most));
+    const Index piece = std::min({round_up(even, lanes), most, g.images.channels});
+    consider(two_passes(g, lanes, piece, w));
+    // Where there are neither codes nor divisors, the identity can stand for the padding.
+    if (reducer == Reducer::max || reducer == Reducer::power_sum)
+      consider(two_passes(g, lanes, piece, padded));
+  }
+  // The scalar backward average keeps no totals, so its sums must be short.
+  const bool is_exact = reducer != Reducer::spread || g.overlap <= kLongestChain;
+  if (is_exact && !planner.must_generate()) consider(scalar(g));
+  best.prefers_planes = planner.may_generate() && planes_cost(g, planner.unit()) < best.cost;
+  return best;
+}
+
+}  // namespace turnpike::detail
