@@ -92,7 +92,7 @@ struct Course {
   std::int32_t lane_taps[kLanes];  // which of the taps abreast each lane has
   Position tap_list[kLongestPoolChain];
   float tap_weights[kLongestPoolChain];
-  Position vectors[(kTile + 1) * PoolTuning::kListedVectors];
+  Position vectors[kTile * (PoolTuning::kListedVectors + 1)];
   Walk walks[5];  // innermost first
 };
 
@@ -187,14 +187,13 @@ class Tile {
           weight *= permute(hn::LoadU(kD, width.weights + k), lane_taps);
         const Ints code = ints(tap.code) + lane_taps * ints(width.step.code);
         take_vectors<kHow>(tap.source, count, code, weight, c_.op.index_bytes);
-        k += abreast;
         if (!is_sum(kReducer) || --room != 0) return;
         EACH(value_[u] = carry(total[u], value_[u]));
         room = kLongestPoolChain;
       };
       // Lanes beyond the taps abreast may hold the row's next ones, since they are never merged.
-      while (k <= last_whole) take_next.template operator()<Access::whole>(kLanes);
-      while (k < width.count)
+      for (; k <= last_whole; k += abreast) take_next.template operator()<Access::whole>(kLanes);
+      for (; k < width.count; k += abreast)
         take_next.template operator()<kAccess>(std::min(abreast, width.count - k) * channels);
     });
     if (is_sum(kReducer)) EACH(value_[u] += total[u]);

@@ -6,8 +6,8 @@
 namespace turnpike::detail {
 
 struct PoolTuning {
-  // The buffer between two passes, in floats, is on the stack and half of L1.
-  static constexpr Index kBufferFloats = 4096;
+  // The buffer between two passes, in floats, is half of L1, and most of the stack allowed.
+  static constexpr Index kBufferFloats = 3968;
   // Without a buffer, a band has about this many values. Its blocks come back to the same cache
   // lines, which L2 then still holds. Threads need more bands to share out.
   static constexpr Index band_values(std::size_t threads) { return threads > 1 ? 16384 : 65536; }

@@ -78,8 +78,7 @@ TURNPIKE_INLINE void for_each_tap(const PoolGeometry& g, const Target& t, const 
 // A power that is known here makes the loop over the taps twice as fast.
 template <Reducer kReducer, typename Code = Index, Index kPower = 0>
 [[gnu::flatten]] void gather(const PoolGeometry& g, const PoolTensors& io, Span images) {
-  // Float64 needs no chains.
-  using V = std::conditional_t<is_sum(kReducer), double, float>;
+  using V = std::conditional_t<is_sum(kReducer), double, float>;  // so that sums need no chains
   const Index p = kPower > 0 ? kPower : g.op.power;
   for_each_output(g, images, [&](const Target& t, Index to) {
     for (Index c = 0; c < g.images.channels; ++c, ++to) {
@@ -129,9 +128,10 @@ void for_each_gradient(const PoolGeometry& g, const PoolTensors& t, Span images,
       if (position < plane) add((image * plane + position) * pitch + c, t.source[from + c]);
     }
   };
-  if (sizeof(Code) < 8) {
+  const Window &d = g.axes[0], &h = g.axes[1], &w = g.axes[2];
+  // With a single axis, the test of the position is all that a border needs.
+  if (sizeof(Code) < 8 && h.in * h.kernel > 1) {
     return for_each_output(g, images, [&](const Target& o, Index from) {
-      const auto& [d, h, w] = g.axes;
       const auto origin = [&](int a) -> std::uint64_t {
         return o.taps[a].first - o.taps[a].tap * g.axes[a].dilation;
       };
@@ -152,8 +152,13 @@ void for_each_gradient(const PoolGeometry& g, const PoolTensors& t, Span images,
   }
   for (Index image = images.begin; image < images.end; ++image) {
     const Index first = g.first_channel(image);
-    for (Index o = image * g.output_plane; o < (image + 1) * g.output_plane; ++o)
-      send(image, o * pitch, [&](Index c, Code i) { return g.position_of(first + c, i); });
+    for (Index o = 0; o < g.output_plane; ++o) {
+      send(image, (image * g.output_plane + o) * pitch, [&](Index c, Code i) -> std::uint64_t {
+        if (sizeof(Code) == 8) return g.position_of(first + c, i);
+        const Index tap = static_cast<std::uint32_t>(i);
+        return tap < w.kernel ? o * w.stride - w.pad_before + tap * w.dilation : -1;
+      });
+    }
   }
 }
 
