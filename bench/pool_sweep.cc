@@ -212,11 +212,13 @@ struct Result {
 };
 
 Result measure(Index seed, Problem& problem, Problem& smallest, tp::Backend backend) {
-  const std::vector<Call> calls = {problem.plain_call(), problem.library_call(backend),
-                                   smallest.library_call(backend)};
-  Result result = {seed, problem.agrees(calls[1]), 0, 0, 0};
-  // A shape that seems to lose is timed for longer, in case the machine was disturbed.
+  Result result = {seed, problem.agrees(problem.library_call(backend)), 0, 0, 0};
+  // A shape that seems to lose is timed again and for longer, in case the machine was disturbed.
+  // Where a plan lands in memory can double a time of 50 ns, so each try has its own plans.
+  std::vector<std::vector<Call>> tries;
   for (const int rounds : {3, 12, 40}) {
+    const std::vector<Call>& calls = tries.emplace_back(std::vector<Call>{
+        problem.plain_call(), problem.library_call(backend), smallest.library_call(backend)});
     const std::vector<double> times = best_times(calls, rounds);
     result = {seed, result.agrees, times[0], times[1], times[2]};
     if (result.loss() <= 1 || result.plain * result.loss() * rounds > 0.05) break;

@@ -2,7 +2,6 @@
 // whatever fills it best: the channels, a line of targets, or the taps of one target.
 #include <bit>
 
-#include "contract/pool_tuning.h"
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +17,7 @@ namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
 using Args = PoolBlockShape::Args;
 using Ints = hn::Vec<DInt>;
-inline constexpr int kTile = PoolTuning::kHighwayTile;
+inline constexpr int kTile = Tuning::Pooling::kHighwayTile;
 
 HWY_INLINE Ints ints(Index value) { return as_ints(int_constant(value)); }
 HWY_INLINE Ints lane_numbers() { return hn::Iota(kDInt, 0); }
@@ -92,7 +91,7 @@ struct Course {
   std::int32_t lane_taps[kLanes];  // which of the taps abreast each lane has
   Position tap_list[kLongestPoolChain];
   float tap_weights[kLongestPoolChain];
-  Position vectors[kTile * (PoolTuning::kListedVectors + 1)];
+  Position vectors[kTile * (Tuning::Pooling::kListedVectors + 1)];
   Walk walks[5];  // innermost first
 };
 
@@ -262,8 +261,8 @@ void walk(const Course& c, Index depth, TileFn reduce, const Position& from) {
 HWY_INLINE Walk unfold(Course& c, const Loop& loop, Index items) {
   const Index count = c.vector_count;
   Index steps = items == 1 ? loop.count : ceil_div(loop.count, kLanes);
-  if (count % kTile == 0 || count > PoolTuning::kListedVectors) steps = 1;
-  if (steps > kTile && steps * count > 2 * PoolTuning::kListedVectors)
+  if (count % kTile == 0 || count > Tuning::Pooling::kListedVectors) steps = 1;
+  if (steps > kTile && steps * count > 2 * Tuning::Pooling::kListedVectors)
     steps = count % 2 == 0 ? kTile / 2 : kTile;
   for (Index s = 1; s < steps; ++s) {
     const Index item = std::min(s * items, loop.count - items);
@@ -293,7 +292,7 @@ HWY_INLINE Index taps_abreast(const Course& c, Index channels) {
   const Index rivals = std::max<Index>(1, std::min(columns.count, abreast) / spacing);
   const auto rows = static_cast<double>(c.taps[0].count * c.taps[1].count);
   const auto taps = rows * static_cast<double>(c.taps[2].count);
-  const double cost = PoolTuning::cost_along_taps(rows, taps / static_cast<double>(abreast));
+  const double cost = Tuning::Pooling::cost_along_taps(rows, taps / static_cast<double>(abreast));
   return cost * static_cast<double>(rivals) < taps ? abreast : 1;
 }
 

@@ -1,7 +1,6 @@
 // A block of pooling targets, with vectors along the channels. A *tile* of some columns by some
 // vectors stays in registers through its taps. All counts are read at run time, so the code has the
 // same size for any row and any window.
-#include "contract/pool_tuning.h"
 #include "jit_kernels/totals.h"
 
 namespace turnpike::detail::jit_kernels {
@@ -85,20 +84,22 @@ class BlockGenerator {
   void over_columns() {
     // A code doubles the registers, and the comparisons need 10 more.
     const Index room = writes_codes(reducer_) ? e_.registers() / 2 - 5 : e_.registers();
-    const Index most = std::min(PoolTuning::kJitTile, room);
+    const Index most = std::min(Tuning::Pooling::kJitTile, room);
     const Index vectors = ceil_div(shape_.channels, count_);
     const Index high = ceil_div(vectors, ceil_div(vectors, most));
     const Index shared = shape_.shares_columns ? shape_.most_taps[2] - 1 : 0;
     const Index widest =
-        shared > 0 ? PoolTuning::held_columns(e_.registers()) - shared : most / high;
+        shared > 0 ? Tuning::Pooling::held_columns(e_.registers()) - shared : most / high;
     // An even cut leaves few columns over.
     const Index usual = std::max<Index>(1, shape_.columns);
     const Gp left(e_);
     e_.mov(left, e_.arg(kColumns));
-    for (Index n = usual / ceil_div(usual, widest); n > 0; n = n == 1 ? 0 : 1) {
+    const Index tiles = ceil_div(usual, widest);
+    const Index wide = shared > 0 ? ceil_div(usual, tiles) : usual / tiles;
+    for (Index n = wide; n > 0; n = n == 1 ? 0 : 1) {
       // Only the interior has several columns, so there the width's taps are known.
       shared_ = n > 1 ? shared : 0;
-      Xbyak::Label top, test;
+      Xbyak::Label top, test, done;
       e_.jmp(test);
       e_.L(top);
       over_channels(n + shared_, shared_ > 0 ? 1 : high);
@@ -107,6 +108,16 @@ class BlockGenerator {
       e_.L(test);
       e_.cmp(left, static_cast<std::uint32_t>(n));
       e_.jge(top);
+      if (shared_ == 0) continue;
+      // A single column shares nothing, so the last tile steps back over the one before instead.
+      e_.test(left, left);
+      e_.jz(done);
+      e_.cmp(e_.arg(kColumns), static_cast<std::uint32_t>(n));
+      e_.jl(done);
+      move_on(shape_.column_step, -1);
+      e_.inc(left);
+      e_.jmp(test);
+      e_.L(done);
     }
   }
 
@@ -164,7 +175,7 @@ class BlockGenerator {
   // With a single loop over the taps, its first round can be a plain load.
   [[nodiscard]] bool starts_from_first_tap() const {
     const auto loops = 3 - std::ranges::count(shape_.most_taps, 0) - (shared_ > 0 ? 1 : 0);
-    return reducer_ == Reducer::max && loops == 1;
+    return (reducer_ == Reducer::max || reducer_ == Reducer::sum) && !totals_ && loops == 1;
   }
 
   // The codes in a tile count as for its first column until they are stored.

@@ -61,6 +61,8 @@ lib_args += cpp.get_supported_arguments('-fexceptions', '-fno-fast-math', '-ffp-
 if cpp.get_id() == 'gcc'
   # On Arm, GCC hoists a tile's loads before it assigns registers, and then spills the sums.
   lib_args += '-fno-schedule-insns'
+  # Padding before jump targets, and cold parts with their own unwind tables, only add size.
+  lib_args += ['-falign-jumps=1', '-fno-reorder-blocks-and-partition']
   # One "unique" symbol, from the standard library, would keep dlclose from unloading a plugin.
   lib_args += cpp.get_supported_arguments('-fno-gnu-unique')
 endif

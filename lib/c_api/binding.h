@@ -75,7 +75,7 @@ Options from_c(const turnpike_options* options);
 
 // Puts what make() returns into a new handle. On failure the handle is null.
 template <typename Handle, typename Make>
-Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
+[[gnu::cold]] Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
   if (handle == nullptr) return null_pointer(name);
   *handle = nullptr;
   return guarded<bool>([&] {

@@ -152,6 +152,61 @@ struct Tuning {
   static constexpr Index kLastSequenceRows = 16;
   static constexpr Index kInstructionsPerActivation = 10;
 
+  // ---- Pooling
+
+  struct Pooling {
+    // The buffer between two passes, in floats, is half of L1, and most of the stack allowed.
+    static constexpr Index kBufferFloats = 3968;
+    // Without a buffer, a band has about this many values. Its blocks then run for long enough to
+    // be prefetched, and still find each other's lines in a cache. Border blocks of few channels
+    // use little of each line, so theirs must stay in L2. Threads need more bands to share out.
+    static constexpr Index band_values(std::size_t threads, Index channels) {
+      return threads > 1 ? 16384 : channels < 16 ? 65536 : 262144;
+    }
+    // More channels than this in a piece would only make its rows shorter, and so overlap more.
+    static constexpr Index kWidestPiece = 128;
+
+    // Vectors in flight. They hide the latency of a maximum or an addition, and share the tap
+    // loops.
+    static constexpr int kHighwayTile = 4;
+    static constexpr Index kJitTile = 8;
+    // Highway lists about this many vectors of a short line, to fill its tiles from several lines.
+    static constexpr Index kListedVectors = 12;
+    // Generated code holds some columns of a row for overlapping windows to share. Wider windows
+    // have so many columns at the borders, which share nothing, that two passes are faster.
+    static constexpr Index held_columns(int registers) { return std::min(registers - 6, 16); }
+    static constexpr Index kWidestSharing = 4;
+
+    // Costs, in units of taking one vector of taps, which is 1 or 2 cycles.
+    static constexpr double kBlockCost = 100;       // to set up a block, and likewise a pass
+    static constexpr double kPieceCost = 4;         // per position, since pieces are not prefetched
+    static constexpr double kPlanesRowCost = 5;     // the call of a row's code
+    static constexpr double kScalarLoopCost = 3;    // a scalar target, or a row of its taps
+    static constexpr double kScalarTapCost = 0.8;   // one scalar tap
+    static constexpr double kClearCost = 1.0 / 16;  // per float
+    // A vector of targets. Codes take more instructions, and they and roots are stored out of line.
+    static constexpr double vector_cost(double taps, bool reads_codes, bool writes_codes,
+                                        bool has_root) {
+      if (reads_codes || writes_codes) return 2 * taps + (writes_codes ? 16 : 5);
+      return taps + (has_root ? 20 : 3);
+    }
+    // Only AVX-512 loads a part of a vector as fast as a whole one.
+    static constexpr double part_cost(Index lanes) { return lanes == 16 ? 1 : 2.5; }
+    // A target whose taps lie in the lanes: each row ends in a part vector, and the lanes are
+    // merged.
+    static constexpr double cost_along_taps(double rows, double vectors) {
+      return vectors + 2 * rows + 8;
+    }
+    // A unit takes about as long as this many multiply-adds, which decide on threads.
+    static constexpr double kWorkPerUnit = 64;
+
+    // Generated code lays vectors along the channels only, so it needs about this many.
+    static constexpr Index kLeastJitChannels = 8;
+    // Positions a multiple of this apart meet in a few sets of L1, which holds 8 lines in each.
+    static constexpr Index kCollidingBytes = 1024;
+    static constexpr Index kCollidingTaps = 8;
+  };
+
   // ---- Rows
 
   // This many chains hide the latency of an addition or a maximum. Generated code, which knows the

@@ -1,6 +1,5 @@
 #include "ops/pool_layer.h"
 
-#include "contract/pool_tuning.h"
 #include "runtime/parallel.h"
 
 namespace turnpike::detail {
@@ -45,7 +44,8 @@ PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
   };
   if (planes_ || s_.method == Method::scalar) {
     const Index size = std::max(source_pitch_[0], target_pitch_[0]);
-    const Index images = ceil_div(PoolTuning::band_values(executor_.threads), size);
+    const Index images =
+        ceil_div(Tuning::Pooling::band_values(executor_.threads, g_.images.channels), size);
     s_.band = {images, d.targets(), h.targets(), w.targets()};
     if (!planes_) planner.do_without_jit("the scalar pooling loop has no generator");
   } else if (s_.method == Method::one_pass) {
@@ -83,7 +83,7 @@ void PoolLayer::run_two_passes(const PoolTensors& tensors, const Box& box, Box& 
 
   Index origin = -held.begin * s_.piece;
   for (std::size_t a = 0; a < 3; ++a) origin -= box[a].begin * pitch[a];
-  float* codes = buffer + PoolTuning::kBufferFloats / 2;
+  float* codes = buffer + Tuning::Pooling::kBufferFloats / 2;
   const PoolTensors in = {tensors.source, nullptr, buffer, codes};
   const PoolTensors out = {buffer, codes, tensors.target, tensors.target_codes};
   for (Index next = 0; next < g_.images.channels; next += s_.piece) {
@@ -132,10 +132,10 @@ void PoolLayer::run(const Call& call) const noexcept {
   if (reads_codes(g_.op.reducer)) tensors.source_codes = call.input<void>(2);
   if (writes_codes(g_.op.reducer)) tensors.target_codes = call.output<void>(2);
   const Index bands = ceil_div(images, s_.band[0]) * bands_[1] * bands_[2] * bands_[3];
-  const double work = static_cast<double>(images) * s_.cost * PoolTuning::kWorkPerUnit;
+  const double work = static_cast<double>(images) * s_.cost * Tuning::Pooling::kWorkPerUnit;
   // Not inlined, so that the other methods do not pay for its stack.
   const auto with_buffer = [&](Span some) __attribute__((noinline)) {
-    alignas(kCacheLine) float buffer[PoolTuning::kBufferFloats + 2 * kMaxLanes];
+    alignas(kCacheLine) float buffer[Tuning::Pooling::kBufferFloats + 2 * kMaxLanes];
     run_bands(tensors, some, images, buffer);
   };
   split(executor_, task_count(executor_, bands, work), bands, [&](Index begin, Index end) {

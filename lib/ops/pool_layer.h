@@ -9,7 +9,7 @@ namespace turnpike::detail {
 
 struct PoolSchedule {
   enum class Method { scalar, one_pass, two_passes } method = Method::scalar;
-  double cost = 0;  // of one image, in the units of PoolTuning
+  double cost = 0;  // of one image, in the units of Tuning::Pooling
   // Targets are done a *band* at a time. A band is adjacent in memory, and threads share them out.
   Sizes band = {};
   Index piece = 0;           // the channels that a pass takes at a time

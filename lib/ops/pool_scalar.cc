@@ -110,7 +110,12 @@ template <Reducer kReducer, typename Code = Index, Index kPower = 0>
     const float share = *dy * weight;
     if (channels == 1) return for_each_tap(g, t, [=](Index to, Index) { dx[to] += share; });
     for_each_tap(g, t, [&](Index to, Index) {
-      for (Index c = 0; c < channels; ++c) dx[to + c] += dy[c] * weight;
+      Index c = 0;
+      for (float sums[4]; c + 4 <= channels; c += 4) {  // which compilers make one vector
+        for (Index i = 0; i < 4; ++i) sums[i] = dx[to + c + i] + dy[c + i] * weight;
+        std::ranges::copy(sums, dx + to + c);
+      }
+      for (; c < channels; ++c) dx[to + c] += dy[c] * weight;
     });
   });
 }
@@ -182,7 +187,7 @@ template <typename Code>
   const Index group = std::min(channels, kCacheLine / kFloatBytes);
   const Index used = std::min<Index>(std::ssize(slots), g.output_plane / 16 * group);
   for (Index i = images.begin; i < images.end; ++i) {
-    const auto add_slowly = [&, start = i * g.input_plane * channels](Index to, float dy) {
+    const auto add_slowly = [&, start = i * g.input_plane * channels](Index to, double dy) {
       // Multiplying by 2^32 over the golden ratio spreads any regular pattern of offsets.
       Slot& slot = slots[static_cast<std::uint32_t>(to - start) * 0x9E3779B9U * used >> 32];
       if (slot.target != t.target + to) pass_on(std::exchange(slot, {t.target + to, 0}));
@@ -191,7 +196,14 @@ template <typename Code>
     for (Index c = 0; c < channels; c += group) {
       const Span some = {c, std::min(c + group, channels)};
       std::fill_n(slots, used, Slot{});
-      for_each_gradient<Code>(g, t, {i, i + 1}, channels, some, add_slowly);
+      // Neighbouring windows mostly share their maximum, whose sum then stays in a register.
+      Index last = i * g.input_plane * channels + c;
+      double sum = 0;
+      for_each_gradient<Code>(g, t, {i, i + 1}, channels, some, [&](Index to, float dy) {
+        if (to != last) add_slowly(std::exchange(last, to), std::exchange(sum, 0));
+        sum += dy;
+      });
+      add_slowly(last, sum);
       std::for_each_n(slots, used, pass_on);
     }
   }

@@ -1,13 +1,12 @@
 // Chooses the way through a pooling. Each method's cost is estimated from the sizes, and the lowest
 // wins. The estimates grow smoothly, so where the choice changes, the time does not jump.
-#include "contract/pool_tuning.h"
 #include "ops/pool_layer.h"
 
 namespace turnpike::detail {
 namespace {
 
 using Method = PoolSchedule::Method;
-using T = PoolTuning;
+using T = Tuning::Pooling;
 
 double real(Index n) { return static_cast<double>(n); }
 
@@ -28,6 +27,10 @@ Sizes band_of(const Axes& axes, Index columns, Index rows) {
   }
   band[0] = std::max<Index>(1, rows);
   return band;
+}
+
+double vector_cost(const PoolOp& op, double taps) {
+  return T::vector_cost(taps, reads_codes(op.reducer), writes_codes(op.reducer), op.root > 1);
 }
 
 double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index lanes) {
@@ -51,15 +54,19 @@ double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s,
   const double rows = real(d.targets() * h.targets());
   const double across = target_taps(d) * target_taps(h);
   const double taps = across * target_taps(w);
-  // On average, a block's last tile is half empty.
+  // On average, a block's last tile is half empty, and its only one is not spared either.
+  const auto padded = [&](double count) {
+    return std::max(count + blocks * T::kHighwayTile / 2, blocks * T::kHighwayTile);
+  };
   const double vectors = rows * (real(w.targets()) - saved) * real(ceil_div(s.piece, lanes));
-  double cost = (vectors + blocks * T::kHighwayTile / 2) * T::vector_cost(g.op, taps);
+  double cost = padded(vectors) * vector_cost(g.op, taps);
+  if (!share && s.piece > 1 && s.piece < lanes) cost *= T::part_cost(lanes);
   // Or else the taps of one target share a vector. Whole rows of them follow on from each other.
   if (w.source_step == 1 && 2 * s.piece <= lanes) {
     const double ends =
         w.most_taps() >= w.sources() && h.source_step == 1 ? target_taps(d) : across;
     const double each = T::cost_along_taps(ends, taps * real(s.piece) / real(lanes));
-    cost = std::min(cost, rows * real(w.targets()) * T::vector_cost(g.op, each));
+    cost = std::min(cost, rows * real(w.targets()) * vector_cost(g.op, each));
   }
   return (passes + blocks) * T::kBlockCost + cost;
 }
@@ -69,9 +76,9 @@ PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   const Index channels = g.images.channels;
   const Index row = channels * std::max(w.in, w.out);
   const Index least_rows = ceil_div(T::kHighwayTile, w.out * channels);  // that fill a tile
-  const Index columns = std::max(T::band_values(1) / channels, 4 * kMaxLanes);
+  const Index columns = std::max(T::band_values(1, channels) / channels, 4 * kMaxLanes);
   const auto band = [&](std::size_t threads) {
-    return band_of(g.axes, columns, std::max(T::band_values(threads) / row, least_rows));
+    return band_of(g.axes, columns, std::max(T::band_values(threads, channels) / row, least_rows));
   };
   // The method and the columns decide the order of a sum, so the threads must not change them.
   PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
@@ -115,7 +122,7 @@ PoolSchedule scalar(const PoolGeometry& g) {
   const double rows = g.op.reducer == Reducer::route ? 0 : window_taps(d) * window_taps(h);
   double loops = rows > 0 ? channels * (1 + rows / 2) : 2 * channels;
   if (g.op.reducer == Reducer::spread) loops = rows;
-  const double taps = rows * window_taps(w) * channels * (g.op.power > 1 ? 2 : 1);
+  const double taps = rows * window_taps(w) * channels * (g.op.power > 2 ? 2 : 1);
   const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps;
   const double clearing = w.backward ? real(g.input_plane) * channels * T::kClearCost : 0;
   return {.cost = clearing + real(g.output_plane) * output};

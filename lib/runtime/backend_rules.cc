@@ -1,7 +1,5 @@
 #include "runtime/backend_rules.h"
 
-#include "contract/pool_tuning.h"
-
 namespace turnpike::detail {
 namespace {
 
@@ -12,11 +10,11 @@ const char* rule(const Shape& /*shape*/) {
 }
 
 const char* rule(const PoolBlockShape& shape) {
-  if (shape.channels < PoolTuning::kLeastJitChannels)
+  if (shape.channels < Tuning::Pooling::kLeastJitChannels)
     return "with few channels, vectors are better laid along the positions";
-  const bool collides = shape.most_taps[1] > PoolTuning::kCollidingTaps &&
-                        shape.most_taps[2] == 0 &&
-                        shape.column_step.source * kFloatBytes % PoolTuning::kCollidingBytes == 0;
+  const bool collides =
+      shape.most_taps[1] > Tuning::Pooling::kCollidingTaps && shape.most_taps[2] == 0 &&
+      shape.column_step.source * kFloatBytes % Tuning::Pooling::kCollidingBytes == 0;
   return collides ? "a pass across rows that share cache sets is faster in smaller tiles" : nullptr;
 }
 

@@ -80,7 +80,7 @@ class Planner {
 
 // Makes the plan Op, whose data is a Data. build(planner, data) fills it in and names it.
 template <typename Op, typename Data, typename Build>
-Result<Op> make_plan(const Options& options, const Build& build) noexcept {
+[[gnu::cold]] Result<Op> make_plan(const Options& options, const Build& build) noexcept {
   return guarded<Op>([&] {
     auto data = std::make_shared<Data>();
     Planner planner(options, *data);
