@@ -199,7 +199,7 @@ class Tile {
     for (Index half = abreast / 2; half > 0; half /= 2) {
       const Ints upper = lane_numbers() + ints(half * channels);
       EACH(take(merger_of(kReducer), 1, value_[u], code_[u],
-                {permute(value_[u], upper), permute(code_[u], upper)}));
+                {permute(value_[u], upper), permute(code_[u], upper), hn::Zero(kD)}));
     }
   }
 

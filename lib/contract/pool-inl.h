@@ -1,7 +1,8 @@
 // The arithmetic of the pooling reducers. Included like math-inl.h; the backend also defines
 // maximum, the comparisons of integers, and both, either and but_not on masks.
 
-// A reducer reads only the members that it needs. Codes are integers in the lanes.
+// A reducer reads only the members that it needs, and those must be given: on NEON, `{}` leaves a
+// vector undefined. Codes are integers in the lanes.
 template <typename V, typename Code = V>
 struct PoolTap {
   V value;
