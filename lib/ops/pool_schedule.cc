@@ -122,8 +122,10 @@ PoolSchedule scalar(const PoolGeometry& g) {
   const double rows = g.op.reducer == Reducer::route ? 0 : window_taps(d) * window_taps(h);
   double loops = rows > 0 ? channels * (1 + rows / 2) : 2 * channels;
   if (g.op.reducer == Reducer::spread) loops = rows;
-  // A high power takes several multiplications, and a gradient is loaded, added to and stored.
-  const double each = g.op.power > 2 ? 2 : g.op.reducer == Reducer::spread ? 1.5 : 1;
+  // A high power takes several multiplications. A backward average with many channels must gain
+  // clearly, because threads cannot share an image here.
+  const bool is_wide = g.op.reducer == Reducer::spread && g.images.channels >= kMaxLanes;
+  const double each = is_wide ? 3 : g.op.power > 2 ? 2 : 1;
   const double taps = rows * window_taps(w) * channels * each;
   const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps;
   const double clearing = w.backward ? real(g.input_plane) * channels * T::kClearCost : 0;
