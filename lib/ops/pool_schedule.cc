@@ -175,7 +175,11 @@ PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
   }
   // The scalar backward average keeps no totals, so its sums must be short.
   const bool is_exact = reducer != Reducer::spread || g.overlap <= kLongestChain;
-  if (is_exact && !planner.must_generate()) consider(scalar(g));
+  // Without vectors it would win nearly always, and no image would be shared between threads.
+  constexpr double kMargin = 8;
+  const PoolSchedule loop = scalar(g);
+  const bool gains = lanes > 1 || loop.cost * kMargin < best.cost;
+  if (is_exact && gains && !planner.must_generate()) consider(loop);
   best.prefers_planes = planner.may_generate() && planes_cost(g, planner.unit()) < best.cost;
   return best;
 }
