@@ -122,9 +122,11 @@ PoolSchedule scalar(const PoolGeometry& g) {
   const double rows = g.op.reducer == Reducer::route ? 0 : window_taps(d) * window_taps(h);
   double loops = rows > 0 ? channels * (1 + rows / 2) : 2 * channels;
   if (g.op.reducer == Reducer::spread) loops = rows;
-  // A high power takes several multiplications. A backward average with many channels must gain
-  // clearly, because threads cannot share an image here.
-  const bool is_wide = g.op.reducer == Reducer::spread && g.images.channels >= kMaxLanes;
+  // A high power takes several multiplications. A backward average that fills whole vectors must
+  // gain clearly, because threads cannot share an image here.
+  const auto covers = [](const Window& a) { return real(a.out) * real(a.kernel) >= real(a.in); };
+  const bool is_wide = g.op.reducer == Reducer::spread && g.images.channels >= kMaxLanes &&
+                       std::ranges::all_of(g.axes, covers);
   const double each = is_wide ? 3 : g.op.power > 2 ? 2 : 1;
   const double taps = rows * window_taps(w) * channels * each;
   const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps;
