@@ -44,9 +44,11 @@ hwy_sources = files(
   'pool.cc',
   'product.cc',
   'product_folded.cc',
+  'reduce.cc',
   'rows.cc',
   'sequence.cc',
   'softmax.cc',
+  'steps.cc',
   'targets.cc',
   'viterbi.cc',
 )

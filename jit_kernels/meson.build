@@ -32,6 +32,7 @@ if xbyak_dep.found()
     'product.cc',
     'product_folded.cc',
     'program.cc',
+    'reduce.cc',
     'rows.cc',
     'sequence.cc',
     'taps.cc',

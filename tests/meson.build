@@ -33,7 +33,24 @@ test_deps += declare_dependency(
 )
 
 suites = {
-  'ops': ['accuracy', 'cells', 'crf', 'dense', 'elementwise', 'narrow', 'pool', 'recurrent', 'rows', 'sums', 'training'],
+  'ops': [
+    'accuracy',
+    'adaptive_pool',
+    'bags',
+    'cells',
+    'crf',
+    'dense',
+    'elementwise',
+    'formula',
+    'functions',
+    'narrow',
+    'pool',
+    'recurrent',
+    'reductions',
+    'rows',
+    'sums',
+    'training',
+  ],
   'runtime': ['float_mode', 'runtime', 'threads'],
 }
 unit_sources = []
@@ -53,8 +70,10 @@ check_cases = executable(
   'cases/case.cc',
   'cases/cell_cases.cc',
   'cases/check_cases.cc',
+  'cases/conv_cases.cc',
   'cases/dense_cases.cc',
   'cases/elementwise_cases.cc',
+  'cases/formula_cases.cc',
   'cases/pool_cases.cc',
   'cases/recurrent_cases.cc',
   'cases/rows_cases.cc',

@@ -172,6 +172,7 @@ TURNPIKE_INLINE V activate(const Function& f, V x) {
     }
     case ActivationKind::affine: return mul_add(x, constant(x, f.alpha), constant(x, f.beta));
     case ActivationKind::scaled_tanh: return tanh(x * constant(x, f.beta)) * constant(x, f.alpha);
+    default: break;
   }
   return x;
 }

@@ -14,12 +14,6 @@ namespace turnpike {
 
 enum class PoolKind { max, average, lp };
 
-enum class Padding {
-  as_given,    // each axis's pad_before and pad_after
-  same_upper,  // output = ceil(size / stride), with the odd unit of padding after
-  same_lower,  // the same, with the odd unit before
-};
-
 // What max pooling records about each maximum. Indices are laid out like the output.
 enum class PoolIndices {
   none,

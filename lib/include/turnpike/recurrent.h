@@ -47,8 +47,6 @@ struct RecurrentDesc {
   WeightStorage storage = WeightStorage::f32;
 };
 
-enum class WeightFormat { pytorch, onnx, keras };
-
 // The tensors of one direction of one layer, or of both directions one after the other, as ONNX
 // has them. Biases and peepholes may be empty.
 struct RecurrentWeights {

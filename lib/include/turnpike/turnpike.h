@@ -2,10 +2,13 @@
 #pragma once
 
 #include "turnpike/cells.h"
+#include "turnpike/conv.h"
 #include "turnpike/crf.h"
 #include "turnpike/dense.h"
 #include "turnpike/elementwise.h"
+#include "turnpike/formula.h"
 #include "turnpike/jit.h"
+#include "turnpike/matmul.h"
 #include "turnpike/pool.h"
 #include "turnpike/recurrent.h"
 #include "turnpike/rows.h"

@@ -21,6 +21,12 @@ enum class ActivationKind {
   elu,               // alpha * (e^x - 1) below 0; 1
   affine,            // alpha * x + beta; 1, 0
   scaled_tanh,       // alpha * tanh(beta * x); 1, 1
+  gelu,              // x * (1 + erf(x / sqrt(2))) / 2
+  gelu_tanh,         // the same, with tanh(sqrt(2 / pi) * (x + 0.044715 x^3)) for erf
+  silu,              // x * sigmoid(x)
+  hard_swish,        // x * (x / 6 + 1 / 2, within [0, 1])
+  clamp,             // x, within [alpha, beta]; 0, 6, which is ReLU6 (ONNX's Clip has no bounds)
+  selu,              // beta * elu(x) with alpha; 1.67326, 1.0507
 };
 
 struct Activation {
@@ -38,6 +44,15 @@ struct CellActivations {
 
 // How a plan keeps its weight matrices. Arithmetic is float32 in each case.
 enum class WeightStorage { f32, f16, bf16 };
+
+// Whose conventions the weights follow.
+enum class WeightFormat { pytorch, onnx, keras };
+
+enum class Padding {
+  as_given,    // each axis's pad_before and pad_after
+  same_upper,  // output = ceil(size / stride), with the odd unit of padding after
+  same_lower,  // the same, with the odd unit before
+};
 
 enum class Layout {
   channels_first,  // [batch, channels, spatial...]

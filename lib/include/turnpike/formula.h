@@ -1,0 +1,2 @@
+// An elementwise expression, written once, that runs as one kernel.
+#pragma once
