@@ -34,6 +34,7 @@ bench_sources = files(
   'contestants.cc',
   'main.cc',
   'problem.cc',
+  'problem_conv.cc',
   'spec.cc',
   'timing.cc',
   'turnpike_calls.cc',
@@ -56,10 +57,17 @@ else
       '-Wl,--disable-new-dtags,--allow-shlib-undefined,-rpath,' + prefix / 'lib',
     ],
   )
-  bench_sources += files('peers/all.cc', 'peers/onednn.cc', 'peers/onnxruntime.cc')
+  bench_sources += files(
+    'peers/all.cc',
+    'peers/onednn.cc',
+    'peers/onednn_conv.cc',
+    'peers/onnxruntime.cc',
+    'peers/onnxruntime_conv.cc',
+  )
   native_sources += files(
     'peers/eigen.cc',
     'peers/eigen_fixed.cc',
+    'peers/eigen_matmul.cc',
     'peers/eigen_pool.cc',
     'peers/eigen_product.cc',
     'peers/eigen_recurrent.cc',

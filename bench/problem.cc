@@ -11,12 +11,6 @@ namespace {
 // The smallest normal float is 1.2e-38.
 constexpr double kSubnormal = 1e-39;
 
-tp::WeightStorage read_storage(Spec& spec) {
-  return static_cast<tp::WeightStorage>(spec.choice("weights", {"f32", "f16", "bf16"}));
-}
-
-double weight_bytes(tp::WeightStorage storage) { return storage == tp::WeightStorage::f32 ? 4 : 2; }
-
 }  // namespace
 
 std::span<float> Problem::add(std::initializer_list<Index> factors, double scale) {
@@ -57,13 +51,18 @@ double Problem::read_signal(Spec& spec, std::initializer_list<Signal> others) {
   return signal == Signal::faded ? kSubnormal : signal == Signal::silence ? 0 : 1;
 }
 
+double Problem::read_storage(Spec& spec) {
+  storage = static_cast<tp::WeightStorage>(spec.choice("weights", {"f32", "f16", "bf16"}));
+  return storage == tp::WeightStorage::f32 ? 4 : 2;
+}
+
 void Problem::read_recurrent(Spec& spec) {
   family = Family::recurrent;
   k = spec.number("input");
   n = spec.number("hidden");
   rows = spec.number("batch", 1);
   steps = spec.number("steps", 1);
-  storage = read_storage(spec);
+  const double weight_bytes = read_storage(spec);
   const double level = read_signal(spec, {Signal::unbiased, Signal::silence});
   layer = {.cell = op == "lstm"  ? tp::Cell::lstm
                    : op == "gru" ? tp::Cell::gru
@@ -86,8 +85,7 @@ void Problem::read_recurrent(Spec& spec) {
   out = add({steps, rows, directions, n});
   passes = static_cast<double>(steps * directions);
   flops = 2 * passes * static_cast<double>(rows) * static_cast<double>(in[1].size() + in[2].size());
-  bytes =
-      weight_bytes(storage) * static_cast<double>(in[2].size() + (steps == 1 ? in[1].size() : 0));
+  bytes = weight_bytes * static_cast<double>(in[2].size() + (steps == 1 ? in[1].size() : 0));
 }
 
 void Problem::read_shape(Spec& spec) {
@@ -140,7 +138,7 @@ void Problem::read_dense(Spec& spec) {
   rows = spec.number("m");
   k = spec.number("k");
   n = spec.number("n");
-  storage = read_storage(spec);
+  const double weight_bytes = read_storage(spec);
   in = {add({rows, k}, read_signal(spec, {Signal::faded, Signal::decayed})),
         add({n, k}, 1 / std::sqrt(static_cast<double>(k))), add({n})};
   // Weight decay leaves a dead unit's weights subnormal. Here one unit in 20 is dead.
@@ -148,7 +146,7 @@ void Problem::read_dense(Spec& spec) {
     for (float& weight : in[1].subspan(unit * k, k)) weight *= static_cast<float>(kSubnormal);
   }
   flops = 2.0 * static_cast<double>(rows) * static_cast<double>(in[1].size());
-  bytes -= (4 - weight_bytes(storage)) * static_cast<double>(in[1].size());
+  bytes -= (4 - weight_bytes) * static_cast<double>(in[1].size());
   out = add({rows, n});
 }
 
@@ -227,6 +225,12 @@ Problem::Problem(const std::string& text) {
     read_pool(spec);
   } else if (op == "dense") {
     read_dense(spec);
+  } else if (op == "conv") {
+    read_conv(spec);
+  } else if (op == "stream_conv") {
+    read_stream_conv(spec);
+  } else if (op == "matmul") {
+    read_matmul(spec);
   } else if (op == "sgd" || op == "adam") {
     read_optimiser(spec);
   } else {

@@ -15,7 +15,7 @@ namespace bench {
 
 namespace tp = turnpike;
 
-enum class Family { recurrent, pool, dense, elementwise, other };
+enum class Family { recurrent, pool, dense, conv, matmul, elementwise, other };
 
 // What a case is fed. docs/benchmarking.md describes each.
 enum class Signal { noise, unbiased, silence, restored, faded, decayed };
@@ -31,7 +31,8 @@ struct Problem {
   Family family = Family::other;
   // A matrix of rows by n, or a product of rows by k with n by k. For a recurrent layer rows is the
   // batch, k the input and n the hidden size; for a pooling they are the batch, the plane and the
-  // channels. A softmax is along the middle axis of rows by n by k.
+  // channels. A softmax is along the middle axis of rows by n by k. For a convolution or a matmul,
+  // rows is the batch.
   Index rows = 1;
   Index k = 1;
   Index n = 1;
@@ -43,9 +44,13 @@ struct Problem {
   tp::PoolDesc pool;
   tp::PoolShape pool_shape;
   bool backward = false;
+  // For a stream, the convolution of its history and one call's frames.
+  tp::ConvDesc conv;
+  tp::ConvShape conv_shape;
+  tp::MatMulDesc matmul;
 
-  // Recurrent: x, then per direction PyTorch's four tensors. Pooling: x, dy. Dense: x, weights,
-  // bias.
+  // Recurrent: x, then per direction PyTorch's four tensors. Pooling: x, dy. Dense and
+  // convolution: x, weights, bias; for a stream, then x's two parts: the history and the frames.
   std::vector<std::span<float>> in;
   std::span<float> out;
   std::vector<std::int64_t> indices;
@@ -64,10 +69,16 @@ struct Problem {
   std::span<float> add(std::initializer_list<Index> factors, double scale = 1);
   // Returns the scale of the inputs.
   double read_signal(Spec& spec, std::initializer_list<Signal> others = {Signal::faded});
+  // Returns the bytes of a weight.
+  double read_storage(Spec& spec);
   void read_recurrent(Spec& spec);
   void read_shape(Spec& spec);
   void read_pool(Spec& spec);
   void read_dense(Spec& spec);
+  void read_conv(Spec& spec);
+  void read_stream_conv(Spec& spec);
+  void add_conv_tensors(Spec& spec);
+  void read_matmul(Spec& spec);
   void read_optimiser(Spec& spec);
   void read_rows(Spec& spec);
   void save(std::span<float> buffer);

@@ -25,6 +25,7 @@ VARIANTS: Changes = [
     ("signal=faded", "signal=restored"),
     (",signal=faded", ""),
     (",signal=decayed", ""),
+    (",dilation=512,", ",dilation=1,"),
 ]
 # The same for the cases that are ten times their base case.
 GROWTH: Changes = [("steps=1000", "steps=100"), ("batch=10,", "batch=1,"), ("x20x200", "x20x20")]

@@ -23,6 +23,8 @@ class Maker {
         return unary(plan<tp::Dense>(
             tp::DenseDesc{.input_size = p_.k, .output_size = p_.n, .storage = p_.storage},
             tp::DenseWeights{.matrix = p_.in[1], .bias = p_.in[2]}));
+      case Family::conv: return p_.op == "conv" ? conv() : stream_conv();
+      case Family::matmul: return matmul();
       default: return other();
     }
   }
@@ -78,6 +80,39 @@ class Maker {
       call = bound_call(backward, in(1), indices, p_.out);
     });
     return call;
+  }
+
+  template <typename Op, typename... Arguments>
+  static Call with_scratch(const Op& op, std::size_t values, Arguments... arguments) {
+    return [=, scratch = std::vector<float>(values)]() mutable { op.run(arguments..., scratch); };
+  }
+
+  Call conv() {
+    const auto op = plan<tp::Conv>(p_.conv, tp::ConvWeights{.kernel = in(1), .bias = in(2)});
+    return with_scratch(op, op.shape().scratch_values, in(0), p_.out);
+  }
+
+  Call stream_conv() {
+    const tp::ConvDesc& c = p_.conv;
+    const auto op =
+        plan<tp::StreamingConv>(tp::StreamingConvDesc{.layout = c.layout,
+                                                      .input_channels = c.input_channels,
+                                                      .output_channels = c.output_channels,
+                                                      .groups = c.groups,
+                                                      .kernel = c.axes[0].kernel,
+                                                      .stride = c.axes[0].stride,
+                                                      .dilation = c.axes[0].dilation,
+                                                      .activation = c.activation,
+                                                      .storage = c.storage},
+                                tp::ConvWeights{.kernel = in(1), .bias = in(2)});
+    const auto state = std::make_shared<tp::StreamingConvState>(made(op.make_state()));
+    state->set_history(in(3));
+    return [op, state, x = in(4), y = p_.out] { op.run(x, y, *state); };
+  }
+
+  Call matmul() {
+    const auto op = plan<tp::MatMul>(p_.matmul);
+    return with_scratch(op, op.scratch_values(), in(0), in(1), p_.out);
   }
 
   Call elementwise() {

@@ -182,6 +182,8 @@ Ways ways(Problem& p, int /*threads*/) {
     return all;
   }
   if (p.family == Family::dense) return dense_ways(p);
+  if (p.family == Family::conv) return {};
+  if (p.family == Family::matmul) return matmul_ways(p);
   if (p.family == Family::pool || p.op == "sequence_pool") return pool_ways(p);
   if (p.op == "softmax") return softmax(p);
   if (p.op == "broadcast_rows") return broadcast(matrix(p.in[0], p.n), matrix(p.out, p.n));

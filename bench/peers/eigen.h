@@ -48,6 +48,7 @@ using Product = std::function<void(const float* x, float* y, Index vectors)>;
 Product make_product(const Eigen::MatrixXf& weights, ProductForm form);
 
 Ways dense_ways(Problem& p);
+Ways matmul_ways(Problem& p);
 // Pooling, and sequence_pool.
 Ways pool_ways(Problem& p);
 Ways layer_ways(Problem& p);

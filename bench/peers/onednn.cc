@@ -1,64 +1,14 @@
-// oneDNN, with weights in the layout that it asks for, a scratchpad of its own, and arguments bound
-// once for its C interface.
+// Recurrent layers, pooling, dense layers and the vector ops in oneDNN.
+#include "bench/peers/onednn.h"
+
 #include <omp.h>
-#include <dnnl.hpp>
 
 #include <algorithm>
 
 #include "bench/peers/gates.h"
-#include "bench/peers/peers.h"
 
-namespace bench {
+namespace bench::onednn {
 namespace {
-
-using dnnl::algorithm;
-using dnnl::memory;
-using Tag = memory::format_tag;
-constexpr auto kInference = dnnl::prop_kind::forward_inference;
-
-const dnnl::engine& engine() {
-  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-  return cpu;
-}
-
-memory::desc floats(const memory::dims& dims, Tag tag) {
-  return {dims, memory::data_type::f32, tag};
-}
-memory over(const memory::desc& desc, std::span<float> data) {
-  return {desc, engine(), data.data()};
-}
-
-memory packed(const memory::desc& given, std::span<float> data, const memory::desc& wanted) {
-  memory from = over(given, data);
-  memory to(wanted, engine());
-  dnnl::stream stream(engine());
-  dnnl::reorder(from, to).execute(stream, from, to);
-  stream.wait();
-  return to;
-}
-
-dnnl::primitive_attr attributes() {
-  dnnl::primitive_attr attr;
-  attr.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return attr;
-}
-
-Call bound_call(const dnnl::primitive_desc_base& desc, std::map<int, memory> memories) {
-  memories[DNNL_ARG_SCRATCHPAD] = memory(desc.scratchpad_desc(), engine());
-  std::vector<dnnl_exec_arg_t> arguments;
-  arguments.reserve(memories.size());
-  for (const auto& [key, value] : memories) arguments.push_back({key, value.get()});
-  return [primitive = dnnl::primitive(desc.get()), stream = dnnl::stream(engine()), memories,
-          arguments] {
-    dnnl_primitive_execute(primitive.get(), stream.get(), static_cast<int>(arguments.size()),
-                           arguments.data());
-  };
-}
-
-Call reorder(const memory& from, const memory& to) {
-  return bound_call(dnnl::reorder::primitive_desc(from, to, attributes()),
-                    {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
-}
 
 Call recurrent(Problem& p) {
   const bool lstm = p.op == "lstm";
@@ -249,11 +199,6 @@ Call binary(Problem& p, algorithm kind, const memory::desc& x, const memory::des
 }
 
 Call on_rows(Problem& p) {
-  struct Unary {
-    algorithm kind;
-    float alpha = 0;
-    float beta = 0;
-  };
   const std::map<std::string, Unary> unary = {{"scale", {algorithm::eltwise_linear, 0.5f}},
                                               {"add_scalar", {algorithm::eltwise_linear, 1, 0.5f}},
                                               {"relu", {algorithm::eltwise_relu}},
@@ -306,6 +251,8 @@ Call on_rows(Problem& p) {
 
 Ways all_ways(Problem& p) {
   if (p.family == Family::pool) return pool_ways(p);
+  if (p.family == Family::conv) return conv_ways(p);
+  if (p.family == Family::matmul) return matmul_ways(p);
   if (p.family == Family::dense) {
     return {{"matmul", [&p] { return dense(p, true); }},
             {"inner product", [&p] { return dense(p, false); }},
@@ -324,13 +271,12 @@ Ways ways(Problem& p, int threads) {
 }
 
 }  // namespace
+}  // namespace bench::onednn
 
-Peer onednn_peer() {
+bench::Peer bench::onednn_peer() {
   const dnnl::version_t* v = dnnl::version();
   return {
       "onednn",
       std::to_string(v->major) + "." + std::to_string(v->minor) + "." + std::to_string(v->patch),
-      ways};
+      onednn::ways};
 }
-
-}  // namespace bench

@@ -1,11 +1,11 @@
 // Each op as the ONNX nodes that an exporter would write, run by ONNX Runtime.
+#include "bench/peers/onnxruntime.h"
+
 #include <utility>
 
 #include "bench/peers/gates.h"
-#include "bench/peers/onnx_graph.h"
-#include "bench/peers/peers.h"
 
-namespace bench {
+namespace bench::onnx {
 namespace {
 
 Call recurrent(Problem& p, int threads) {
@@ -238,6 +238,8 @@ Call on_rows(Problem& p, int threads) {
 
 Ways all_ways(Problem& p, int threads) {
   if (p.family == Family::pool) return pool_ways(p, threads);
+  if (p.family == Family::conv) return conv_ways(p, threads);
+  if (p.family == Family::matmul) return matmul_ways(p, threads);
   if (p.family == Family::dense) {
     return {{"Gemm", [=, &p] { return dense(p, threads, true); }},
             {"MatMul, Add", [=, &p] { return dense(p, threads, false); }}};
@@ -258,6 +260,26 @@ Ways ways(Problem& p, int threads) {
 
 }  // namespace
 
-Peer onnxruntime_peer() { return {"onnxruntime", Ort::GetVersionString(), ways}; }
+void activate(OnnxGraph& g, tp::ActivationKind kind, const std::string& x, const std::string& y) {
+  using enum tp::ActivationKind;
+  if (kind == silu) {
+    g.node("Sigmoid", {x}, {"gate"});
+    g.node("Mul", {x, "gate"}, {y});
+  } else if (kind == clamp) {
+    g.constant("low", {}, {0.0f});
+    g.constant("high", {}, {6.0f});
+    g.node("Clip", {x, "low", "high"}, {y});
+  } else {
+    const std::map<tp::ActivationKind, const char*> ops = {
+        {relu, "Relu"},      {sigmoid, "Sigmoid"},      {tanh, "Tanh"}, {gelu, "Gelu"},
+        {gelu_tanh, "Gelu"}, {hard_swish, "HardSwish"}, {selu, "Selu"}};
+    if (kind == gelu_tanh) g.attribute("approximate", "tanh");
+    g.node(ops.at(kind), {x}, {y});
+  }
+}
 
-}  // namespace bench
+}  // namespace bench::onnx
+
+bench::Peer bench::onnxruntime_peer() {
+  return {"onnxruntime", Ort::GetVersionString(), onnx::ways};
+}
