@@ -44,6 +44,10 @@ struct PoolDesc {
   bool count_padding = false;  // average: padding taps count in the divisor
   std::int64_t p = 2;          // lp: the exponent
   PoolIndices indices = PoolIndices::none;
+  // Adaptive pooling: where this is not 0, it is the axis's output size, and the axis gives only
+  // its size. Output i takes the inputs from floor(i * size / out) up to ceil((i + 1) * size /
+  // out).
+  std::int64_t adaptive[3] = {};
 };
 
 struct PoolShape {

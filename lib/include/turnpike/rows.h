@@ -10,21 +10,32 @@
 
 namespace turnpike {
 
-enum class ReductionOp { sum, max, abs_sum };
+enum class ReductionOp { sum, max, abs_sum, mean, min, argmax, argmin };
 
 struct ReductionDesc {
   ReductionOp op = ReductionOp::sum;
   std::int64_t size = 0;
   std::int64_t stride = 1;  // abs_sum only: it takes elements 0, stride, 2 * stride, ...
+  std::int64_t inner_size = 1;
 };
 
-// One value of `out` for each row of x. A row of size 0 has the sum 0 and the maximum -inf.
+// From [outer, size, inner_size] to [outer, inner_size]. With a size of 0, the sums are 0, the mean
+// is NaN, max is -inf and min is inf; argmax and argmin need a size of at least 1.
 class TURNPIKE_API Reduction : public Plan {
  public:
   using Plan::Plan;
   static Result<Reduction> create(const ReductionDesc& desc, const Options& options = {}) noexcept;
 
   Status run(std::span<const float> x, std::span<float> out) const noexcept;
+  // For argmax and argmin: the position along the axis of the first NaN, or else of the first
+  // extreme. It is a template so that an argument that suits both forms, such as {}, means floats.
+  template <typename = void>
+  Status run(std::span<const float> x, std::span<std::int64_t> out) const noexcept {
+    return run_for_positions(x, out);
+  }
+
+ private:
+  Status run_for_positions(std::span<const float> x, std::span<std::int64_t> out) const noexcept;
 };
 
 struct StridedScaleDesc {
@@ -45,6 +56,7 @@ class TURNPIKE_API StridedScale : public Plan {
 struct SoftmaxDesc {
   std::int64_t size = 0;
   std::int64_t inner_size = 1;
+  bool log = false;  // gives the logarithm of the softmax
 };
 
 // Along the middle axis of [outer, size, inner_size].
@@ -59,6 +71,7 @@ class TURNPIKE_API Softmax : public Plan {
 struct LayerNormDesc {
   std::int64_t size = 0;
   float epsilon = 1e-5f;
+  bool rms = false;  // RMS norm: the mean counts as 0, so the variance is the mean of the squares
 };
 
 struct LayerNormWeights {
@@ -127,6 +140,31 @@ class TURNPIKE_API EmbeddingPool : public Plan {
                                       const Options& options = {}) noexcept;
 
   Status run(std::span<const float> table, std::span<const std::int64_t> indices,
+             std::span<float> out) const noexcept;
+};
+
+enum class EmbeddingBagKind { sum, mean, max };
+
+struct EmbeddingBagDesc {
+  EmbeddingBagKind kind = EmbeddingBagKind::sum;
+  std::int64_t width = 0;  // of a row of the table
+};
+
+// Row b of out, which is [bags, width], combines the rows of the table that bag b names: those of
+// the indices from offsets[b] up to offsets[b + 1], or to the end. An empty bag gives zeros.
+// The size of out gives the number of bags. The offsets start at 0 and never fall. There is one for
+// each bag, and there may be one more, which is the number of indices. The table is not copied.
+class TURNPIKE_API EmbeddingBag : public Plan {
+ public:
+  using Plan::Plan;
+  static Result<EmbeddingBag> create(const EmbeddingBagDesc& desc,
+                                     const Options& options = {}) noexcept;
+
+  Status run(std::span<const float> table, std::span<const std::int64_t> indices,
+             std::span<const std::int64_t> offsets, std::span<float> out) const noexcept;
+  // A sum can take a weight for each index, which multiplies its row. Empty weights mean none.
+  Status run(std::span<const float> table, std::span<const std::int64_t> indices,
+             std::span<const std::int64_t> offsets, std::span<const float> weights,
              std::span<float> out) const noexcept;
 };
 
