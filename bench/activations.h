@@ -24,6 +24,13 @@ inline constexpr NamedActivation kActivations[] = {
     {"clamp", turnpike::ActivationKind::clamp},
     {"selu", turnpike::ActivationKind::selu}};
 
+inline std::optional<turnpike::ActivationKind> find_activation(const std::string& name) {
+  for (const NamedActivation& activation : kActivations) {
+    if (name == activation.name) return activation.kind;
+  }
+  return {};
+}
+
 inline turnpike::ActivationKind read_activation(Spec& spec) {
   std::vector<std::string> names;
   for (const NamedActivation& activation : kActivations) names.emplace_back(activation.name);

@@ -21,7 +21,7 @@ def save(path: Path) -> None:
 
 
 def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
-    plt.figure(figsize=(10.5, 4.6))
+    plt.figure(figsize=(10.5, 0.75 + 0.35 * len(labels)))
     rows = [(row, case) for row, group in enumerate(labels) for case in run.groups()[group]]
     for peer, (colour, marker) in STYLES.items():
         if dots := [(case.ratio(PEERS), row) for row, case in rows if case.fastest_peer() == peer]:

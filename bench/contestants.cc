@@ -33,10 +33,13 @@ class Referee {
     p_.reset();
     const std::vector<float> before(p_.out.begin(), p_.out.end());
     const double seconds = seconds_of(call);
-    if (std::ranges::equal(before, p_.out)) throw std::runtime_error(name + " wrote nothing");
+    if (std::ranges::equal(before, p_.out) && (p_.positions.empty() || p_.positions[0] < 0))
+      throw std::runtime_error(name + " wrote nothing");
     if (first_.empty()) first_.assign(p_.out.begin(), p_.out.end());
+    if (first_positions_.empty()) first_positions_ = p_.positions;
     const double sum_noise = p_.op == "sum" ? 1e-5 * std::sqrt(p_.n) : 0;
-    const std::string difference = test::worst_element(p_.out, first_, {1e-4 + sum_noise, 1e-3});
+    const std::string difference = test::worst_element(p_.out, first_, {1e-4 + sum_noise, 1e-3}) +
+                                   test::worst_element(p_.positions, first_positions_);
     if (!difference.empty())
       throw std::runtime_error(name + " disagrees with the first contestant at " + difference);
     return seconds;
@@ -45,6 +48,7 @@ class Referee {
  private:
   Problem& p_;
   std::vector<float> first_;
+  std::vector<Index> first_positions_;
 };
 
 std::optional<Contestant> ours(Problem& problem, const tp::Options& options, Referee& referee) {

@@ -32,9 +32,11 @@ native_sources = files('machine.cc')
 bench_sources = files(
   'contest.cc',
   'contestants.cc',
+  'formulas.cc',
   'main.cc',
   'problem.cc',
   'problem_conv.cc',
+  'problem_rows.cc',
   'spec.cc',
   'timing.cc',
   'turnpike_calls.cc',
@@ -61,16 +63,20 @@ else
     'peers/all.cc',
     'peers/onednn.cc',
     'peers/onednn_conv.cc',
+    'peers/onednn_rows.cc',
     'peers/onnxruntime.cc',
     'peers/onnxruntime_conv.cc',
+    'peers/onnxruntime_rows.cc',
   )
   native_sources += files(
     'peers/eigen.cc',
     'peers/eigen_fixed.cc',
+    'peers/eigen_formula.cc',
     'peers/eigen_matmul.cc',
     'peers/eigen_pool.cc',
     'peers/eigen_product.cc',
     'peers/eigen_recurrent.cc',
+    'peers/eigen_rows.cc',
   )
 endif
 

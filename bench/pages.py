@@ -33,9 +33,13 @@ HEADLINE = {
     "pool-nhwc": "Pooling, channels-last",
     "pool-backward": "Pooling, backward",
     "dense": "Dense",
+    "conv": "Convolution",
+    "stream": "Streaming convolution",
+    "matmul": "Products of two run-time matrices",
     "narrow": "Narrow layers, of 1 to 24 outputs",
     "vector": "Elementwise",
-    "norm": "Softmax and layer norm",
+    "formula": "Fused formulas",
+    "norm": "Softmax, layer norm and RMS norm",
 }
 # These groups are measured against other cases, in tables of their own.
 TWINNED = ("half", "silence", "subnormal", "growth")

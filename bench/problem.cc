@@ -5,6 +5,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "bench/activations.h"
+
 namespace bench {
 namespace {
 
@@ -35,11 +37,12 @@ void Problem::save(std::span<float> buffer) {
 
 void Problem::reset() {
   for (const Saved& s : saved_) std::copy_n(s.values.data(), s.values.size(), s.buffer.data());
+  std::ranges::fill(positions, -1);
 }
 
 bool Problem::pools_whole_plane() const {
   const auto whole = [](const tp::PoolAxis& a) { return a.kernel == a.size && a.pad_before == 0; };
-  return family == Family::pool && !backward &&
+  return family == Family::pool && !backward && !uneven &&
          std::ranges::all_of(std::span(pool.axes).first(pool_shape.rank), whole);
 }
 
@@ -190,17 +193,17 @@ void Problem::read_rows(Spec& spec) {
     in = {add({steps, n}, level), add({n, n}, level), add({steps, n})};
     out = add({1});
     indices.resize(steps);
-  } else if (op == "softmax" || op == "layer_norm") {
+  } else if (op == "softmax" || op == "log_softmax" || op == "layer_norm" || op == "rms_norm") {
     rows = spec.number("rows", 1);
     n = spec.number("n");
-    if (op == "softmax") k = spec.number("inner", 1);
+    if (op.ends_with("softmax")) k = spec.number("inner", 1);
     in = {add({rows, n, k}, read_signal(spec)), add({n}), add({n})};
     out = add({rows, n, k});
-  } else if (op == "sum" || op == "max" || op == "abs_sum" || op == "strided_scale") {
+  } else if (op == "abs_sum" || op == "strided_scale") {
     n = spec.number("n");
-    if (op == "abs_sum" || op == "strided_scale") k = spec.number("stride", 1);
+    k = spec.number("stride", 1);
     in = {add({n})};
-    out = add({op == "sum" || op == "max" || op == "abs_sum" ? 1 : n});
+    out = add({op == "abs_sum" ? 1 : n});
   } else {
     throw std::runtime_error("unknown op \"" + op + "\"; docs/benchmarking.md lists them");
   }
@@ -231,6 +234,16 @@ Problem::Problem(const std::string& text) {
     read_stream_conv(spec);
   } else if (op == "matmul") {
     read_matmul(spec);
+  } else if (op == "formula") {
+    read_formula(spec);
+  } else if (find_activation(op)) {
+    read_activation_alone(spec);
+  } else if (std::set<std::string>{"sum", "mean", "max", "min", "argmax", "argmin"}.contains(op)) {
+    read_reduction(spec);
+  } else if (op == "adaptive_maxpool" || op == "adaptive_avgpool") {
+    read_adaptive_pool(spec);
+  } else if (op == "embedding_bag") {
+    read_embedding_bag(spec);
   } else if (op == "sgd" || op == "adam") {
     read_optimiser(spec);
   } else {

@@ -15,10 +15,19 @@ namespace bench {
 
 namespace tp = turnpike;
 
-enum class Family { recurrent, pool, dense, conv, matmul, elementwise, other };
+enum class Family { recurrent, pool, dense, conv, matmul, elementwise, formula, reduction, other };
 
 // What a case is fed. docs/benchmarking.md describes each.
 enum class Signal { noise, unbiased, silence, restored, faded, decayed };
+
+struct NamedFormula;
+
+struct Window {
+  Index first;
+  Index taps;
+};
+// That of output i, along one axis of an adaptive pooling.
+Window adaptive_window(Index size, Index outputs, Index i);
 
 struct Problem {
   explicit Problem(const std::string& text);
@@ -31,8 +40,8 @@ struct Problem {
   Family family = Family::other;
   // A matrix of rows by n, or a product of rows by k with n by k. For a recurrent layer rows is the
   // batch, k the input and n the hidden size; for a pooling they are the batch, the plane and the
-  // channels. A softmax is along the middle axis of rows by n by k. For a convolution or a matmul,
-  // rows is the batch.
+  // channels. A softmax or a reduction is along the middle axis of rows by n by k. For a
+  // convolution or a matmul, rows is the batch.
   Index rows = 1;
   Index k = 1;
   Index n = 1;
@@ -48,12 +57,22 @@ struct Problem {
   tp::ConvDesc conv;
   tp::ConvShape conv_shape;
   tp::MatMulDesc matmul;
+  // An activation on its own has no formula.
+  const NamedFormula* formula = nullptr;
+  tp::ActivationKind activation = {};
+  tp::ReductionOp reduction = {};
+  tp::EmbeddingBagKind bag = {};
+  // An adaptive pooling. `pool` is the plain one with the same windows, unless they are uneven.
+  std::optional<tp::PoolDesc> adaptive;
+  bool uneven = false;
 
   // Recurrent: x, then per direction PyTorch's four tensors. Pooling: x, dy. Dense and
   // convolution: x, weights, bias; for a stream, then x's two parts: the history and the frames.
   std::vector<std::span<float>> in;
   std::span<float> out;
   std::vector<std::int64_t> indices;
+  // The output of argmax and argmin, in place of `out`.
+  std::vector<std::int64_t> positions;
 
   // The least work: arithmetic, and `passes` passes over `bytes`.
   double flops = 0;
@@ -79,6 +98,11 @@ struct Problem {
   void read_stream_conv(Spec& spec);
   void add_conv_tensors(Spec& spec);
   void read_matmul(Spec& spec);
+  void read_formula(Spec& spec);
+  void read_activation_alone(Spec& spec);
+  void read_reduction(Spec& spec);
+  void read_adaptive_pool(Spec& spec);
+  void read_embedding_bag(Spec& spec);
   void read_optimiser(Spec& spec);
   void read_rows(Spec& spec);
   void save(std::span<float> buffer);

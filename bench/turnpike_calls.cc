@@ -1,6 +1,7 @@
 // Each case through the public API.
 #include <stdexcept>
 
+#include "bench/formulas.h"
 #include "bench/problem.h"
 #include "support/index_type.h"
 
@@ -25,6 +26,8 @@ class Maker {
             tp::DenseWeights{.matrix = p_.in[1], .bias = p_.in[2]}));
       case Family::conv: return p_.op == "conv" ? conv() : stream_conv();
       case Family::matmul: return matmul();
+      case Family::formula: return p_.formula ? formula() : activation();
+      case Family::reduction: return reduction();
       default: return other();
     }
   }
@@ -69,7 +72,7 @@ class Maker {
   }
 
   Call pool() {
-    if (!p_.backward) return unary(plan<tp::Pool>(p_.pool));
+    if (!p_.backward) return unary(plan<tp::Pool>(p_.adaptive.value_or(p_.pool)));
     const auto backward = plan<tp::PoolBackward>(p_.pool);
     if (p_.pool.kind != tp::PoolKind::max) return bound_call(backward, in(1), p_.out);
     Call call;
@@ -122,6 +125,38 @@ class Maker {
                                                           : unary(op);
   }
 
+  Call formula() {
+    tp::FormulaBuilder builder;
+    std::vector<tp::Term> terms;
+    for (const Operand operand : p_.formula->operands)
+      terms.push_back(builder.input(shape_of(operand, p_.rows, p_.n)));
+    for (const tp::Term& result : p_.formula->results(terms)) builder.result(result);
+    const auto op = plan<tp::Formula>(builder);
+    std::vector<std::span<float>> outputs;
+    for (std::size_t at = 0; at < p_.out.size(); at += op.size())
+      outputs.push_back(p_.out.subspan(at, op.size()));
+    return bound_call(op, std::vector<std::span<const float>>(p_.in.begin(), p_.in.end()), outputs);
+  }
+
+  Call activation() {
+    const auto op = plan<tp::Formula>(
+        tp::FormulaDesc{{{p_.n}}}, [&](const tp::Term& x) { return activate({p_.activation}, x); });
+    return [op, x = in(0), y = p_.out] { op.run({x}, {y}); };
+  }
+
+  Call reduction() {
+    const auto op = plan<tp::Reduction>(
+        tp::ReductionDesc{.op = p_.reduction, .size = p_.n, .inner_size = p_.k});
+    return p_.positions.empty() ? unary(op) : bound_call(op, in(0), std::span(p_.positions));
+  }
+
+  Call embedding_bag() {
+    std::vector<Index> offsets(p_.rows);
+    for (Index bag = 0; bag < p_.rows; ++bag) offsets[bag] = bag * p_.steps;
+    return bound_call(plan<tp::EmbeddingBag>(tp::EmbeddingBagDesc{p_.bag, p_.n}), in(0),
+                      std::span(p_.indices), offsets, p_.out);
+  }
+
   // A step may write subnormal parameters and moments back as zeros, so they are put back.
   Call optimiser(const Call& step) {
     if (p_.signal == Signal::noise) return step;
@@ -136,7 +171,12 @@ class Maker {
     const Index n = p_.n;
     const std::span indices(p_.indices);
     if (op == "broadcast_rows") return unary(plan<tp::BroadcastRows>(tp::BroadcastRowsDesc{n}));
-    if (op == "softmax") return unary(plan<tp::Softmax>(tp::SoftmaxDesc{n, p_.k}));
+    if (op.ends_with("softmax"))
+      return unary(plan<tp::Softmax>(tp::SoftmaxDesc{n, p_.k, op == "log_softmax"}));
+    if (op == "rms_norm")
+      return unary(plan<tp::LayerNorm>(tp::LayerNormDesc{.size = n, .rms = true},
+                                       tp::LayerNormWeights{in(1)}));
+    if (op == "embedding_bag") return embedding_bag();
     if (op == "layer_norm")
       return unary(plan<tp::LayerNorm>(tp::LayerNormDesc{n}, tp::LayerNormWeights{in(1), in(2)}));
     if (op == "strided_scale")
@@ -164,12 +204,8 @@ class Maker {
                         in(1), p_.in[2], p_.out);
     if (op == "gru_cell")
       return bound_call(plan<tp::GruCell>(tp::GruCellDesc{n}), in(0), in(1), p_.out);
-    if (op != "sum" && op != "max" && op != "abs_sum")
-      throw std::runtime_error("no call for " + op);
-    return unary(plan<tp::Reduction>(tp::ReductionDesc{op == "sum"   ? tp::ReductionOp::sum
-                                                       : op == "max" ? tp::ReductionOp::max
-                                                                     : tp::ReductionOp::abs_sum,
-                                                       n, p_.k}));
+    if (op != "abs_sum") throw std::runtime_error("no call for " + op);
+    return unary(plan<tp::Reduction>(tp::ReductionDesc{tp::ReductionOp::abs_sum, n, p_.k}));
   }
 
   Problem& p_;

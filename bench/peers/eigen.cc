@@ -25,8 +25,6 @@ Call on_vectors(Problem& p) {
   if (op == "exp") return [=]() mutable { out = x.exp(); };
   if (op == "sigmoid") return [=]() mutable { out = x.logistic(); };
   if (op == "tanh") return [=]() mutable { out = x.tanh(); };
-  if (op == "sum") return [=]() mutable { out[0] = x.sum(); };
-  if (op == "max") return [=]() mutable { out[0] = x.maxCoeff(); };
   if (op == "sgd") return [=]() mutable { out -= 0.01f * x; };
   const Index count = (p.n + p.k - 1) / p.k;
   if (op == "abs_sum")
@@ -185,7 +183,12 @@ Ways ways(Problem& p, int /*threads*/) {
   if (p.family == Family::conv) return {};
   if (p.family == Family::matmul) return matmul_ways(p);
   if (p.family == Family::pool || p.op == "sequence_pool") return pool_ways(p);
+  if (p.family == Family::formula) return formula_ways(p);
+  if (p.family == Family::reduction) return reduction_ways(p);
   if (p.op == "softmax") return softmax(p);
+  if (p.op == "log_softmax") return log_softmax_ways(p);
+  if (p.op == "rms_norm") return rms_norm_ways(p);
+  if (p.op == "embedding_bag") return bag_ways(p);
   if (p.op == "broadcast_rows") return broadcast(matrix(p.in[0], p.n), matrix(p.out, p.n));
   if (p.op == "crf")
     return {way("by target", viterbi(p, false)), way("by source", viterbi(p, true))};

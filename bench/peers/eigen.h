@@ -49,6 +49,12 @@ Product make_product(const Eigen::MatrixXf& weights, ProductForm form);
 
 Ways dense_ways(Problem& p);
 Ways matmul_ways(Problem& p);
+// Formulas, and activations on their own.
+Ways formula_ways(Problem& p);
+Ways reduction_ways(Problem& p);
+Ways log_softmax_ways(Problem& p);
+Ways rms_norm_ways(Problem& p);
+Ways bag_ways(Problem& p);
 // Pooling, and sequence_pool.
 Ways pool_ways(Problem& p);
 Ways layer_ways(Problem& p);

@@ -60,10 +60,13 @@ std::vector<std::vector<Index>> windows(const Problem& p) {
     const tp::PoolAxis& a = p.pool.axes[i];
     for (const std::vector<Index>& outer : std::exchange(all, {})) {
       for (Index position = 0; position < p.pool_shape.output[i]; ++position) {
+        const auto [first, taps] = p.adaptive
+                                       ? adaptive_window(a.size, p.pool_shape.output[i], position)
+                                       : Window{position * a.stride - a.pad_before, a.kernel};
         std::vector<Index>& window = all.emplace_back();
         for (const Index base : outer) {
-          for (Index tap = 0; tap < a.kernel; ++tap) {
-            const Index at = position * a.stride - a.pad_before + tap * a.dilation;
+          for (Index tap = 0; tap < taps; ++tap) {
+            const Index at = first + tap * a.dilation;
             if (at >= 0 && at < a.size) window.push_back(base * a.size + at);
           }
         }
@@ -90,6 +93,32 @@ Call by_channel_vectors(Problem& p) {
   };
 }
 
+// Adaptive pooling of channels-first planes, which no other peer has if the windows are uneven.
+Call by_blocks(Problem& p) {
+  if (p.pool_shape.rank > 2) return {};
+  const auto windows_along = [&](std::size_t axis) {
+    std::vector<Window> all;
+    for (Index i = 0; i < p.pool_shape.output[axis]; ++i)
+      all.push_back(adaptive_window(p.pool.axes[axis].size, p.pool_shape.output[axis], i));
+    return all;
+  };
+  const std::size_t last = p.pool_shape.rank - 1;
+  return
+      [down = last == 1 ? windows_along(0) : std::vector<Window>{{0, 1}},
+       across = windows_along(last), max = p.op == "maxpool", height = p.k / p.pool.axes[last].size,
+       x = matrix(p.in[0], p.pool.axes[last].size), out = p.out.data()] {
+        float* y = out;
+        for (Index top = 0; top < x.cols(); top += height) {
+          for (const Window& h : down) {
+            for (const Window& w : across) {
+              const auto block = x.block(w.first, top + h.first, w.taps, h.taps);
+              *y++ = max ? block.maxCoeff() : block.mean();
+            }
+          }
+        }
+      };
+}
+
 }  // namespace
 
 Ways pool_ways(Problem& p) {
@@ -100,6 +129,7 @@ Ways pool_ways(Problem& p) {
   if (p.pools_whole_plane())
     return last ? across_columns(p, p.rows, p.n, p.k, max)
                 : down_columns(matrix(p.in[0], p.k), array(p.out), max);
+  if (!last && p.uneven) return {way("a window at a time", by_blocks(p))};
   if (!last) return {};
   return {{"a vector of channels at a time", [&p] { return by_channel_vectors(p); }}};
 }

@@ -125,11 +125,6 @@ Call pool(Problem& p, tp::Layout layout) {
   };
 }
 
-Call reduction(Problem& p, algorithm kind, const memory::desc& x, const memory::desc& y) {
-  return bound_call(dnnl::reduction::primitive_desc(engine(), kind, x, y, 1, 0, attributes()),
-                    {{DNNL_ARG_SRC, over(x, p.in[0])}, {DNNL_ARG_DST, over(y, p.out)}});
-}
-
 Ways pool_ways(Problem& p) {
   Ways ways = {{"pooling", [&p] { return pool(p, p.pool.layout); }}};
   if (p.pools_whole_plane()) {
@@ -210,15 +205,11 @@ Call on_rows(Problem& p) {
                                                   {"add_relu", algorithm::binary_add},
                                                   {"sub", algorithm::binary_sub},
                                                   {"mul", algorithm::binary_mul}};
-  const std::map<std::string, algorithm> reductions = {
-      {"sum", algorithm::reduction_sum},
-      {"max", algorithm::reduction_max},
-      {"sequence_pool", algorithm::reduction_mean}};
-  const auto m = p.op == "softmax" && p.k > 1 ? floats({p.rows, p.n, p.k}, Tag::abc)
-                                              : floats({p.rows, p.n}, Tag::ab);
+  const auto m = p.op.ends_with("softmax") && p.k > 1 ? floats({p.rows, p.n, p.k}, Tag::abc)
+                                                      : floats({p.rows, p.n}, Tag::ab);
   if (pairs.contains(p.op)) return binary(p, pairs.at(p.op), m, m);
-  if (reductions.contains(p.op))
-    return reduction(p, reductions.at(p.op), m, floats({1, std::ssize(p.out)}, Tag::ab));
+  if (p.op == "sequence_pool")
+    return reduction(p, algorithm::reduction_mean, m, floats({1, p.n}, Tag::ab));
   if (p.op == "reorder")
     return reorder(over(image(p, tp::Layout::channels_first), p.in[0]),
                    over(image(p, p.pool.layout), p.out));
@@ -236,20 +227,27 @@ Call on_rows(Problem& p) {
                                                             u.alpha, u.beta, attributes()),
                       memories);
   }
-  if (p.op == "softmax")
-    return bound_call(dnnl::softmax_forward::primitive_desc(
-                          engine(), kInference, algorithm::softmax_accurate, m, m, 1, attributes()),
-                      memories);
-  if (p.op != "layer_norm") return {};
-  memories.insert({{DNNL_ARG_SCALE, over(floats({p.n}, Tag::a), p.in[1])},
-                   {DNNL_ARG_SHIFT, over(floats({p.n}, Tag::a), p.in[2])}});
-  const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+  if (p.op.ends_with("softmax")) {
+    const algorithm kind = p.op == "softmax" ? algorithm::softmax_accurate : algorithm::softmax_log;
+    return bound_call(
+        dnnl::softmax_forward::primitive_desc(engine(), kInference, kind, m, m, 1, attributes()),
+        memories);
+  }
+  if (!p.op.ends_with("_norm")) return {};
+  const bool rms = p.op == "rms_norm";
+  memories[DNNL_ARG_SCALE] = over(floats({p.n}, Tag::a), p.in[1]);
+  if (!rms) memories[DNNL_ARG_SHIFT] = over(floats({p.n}, Tag::a), p.in[2]);
+  using Flags = dnnl::normalization_flags;
+  const Flags flags = Flags::use_scale | (rms ? Flags::rms_norm : Flags::use_shift);
   return bound_call(dnnl::layer_normalization_forward::primitive_desc(engine(), kInference, m, m,
                                                                       1e-5f, flags, attributes()),
                     memories);
 }
 
 Ways all_ways(Problem& p) {
+  if (p.formula || p.uneven) return {};
+  if (p.family == Family::formula) return activation_ways(p);
+  if (p.family == Family::reduction) return reduction_ways(p);
   if (p.family == Family::pool) return pool_ways(p);
   if (p.family == Family::conv) return conv_ways(p);
   if (p.family == Family::matmul) return matmul_ways(p);

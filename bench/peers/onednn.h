@@ -57,6 +57,11 @@ inline Call reorder(const memory& from, const memory& to) {
                     {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
 }
 
+inline Call reduction(Problem& p, algorithm kind, const memory::desc& x, const memory::desc& y) {
+  return bound_call(dnnl::reduction::primitive_desc(engine(), kind, x, y, 1, 0, attributes()),
+                    {{DNNL_ARG_SRC, over(x, p.in[0])}, {DNNL_ARG_DST, over(y, p.out)}});
+}
+
 struct Unary {
   algorithm kind;
   float alpha = 0;
@@ -82,5 +87,7 @@ inline std::vector<Unary> steps_of(tp::ActivationKind kind) {
 
 Ways conv_ways(Problem& p);
 Ways matmul_ways(Problem& p);
+Ways activation_ways(Problem& p);
+Ways reduction_ways(Problem& p);
 
 }  // namespace bench::onednn

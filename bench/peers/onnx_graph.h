@@ -50,7 +50,11 @@ class OnnxGraph {
     if (data.empty())
       data = bound_->buffers.emplace_back(
           std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies()));
-    const Ort::TensorTypeAndShapeInfo tensor(ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, shape);
+    bind_buffer(is_input, name, shape, data);
+  }
+  template <typename T>
+  void bind_buffer(bool is_input, const char* name, const Shape& shape, std::span<T> data) {
+    const Ort::TensorTypeAndShapeInfo tensor(Ort::TypeToTensorType<T>::type, shape);
     (is_input ? inputs_ : outputs_)
         .emplace_back(name, Ort::TypeInfo::CreateTensorInfo(tensor.GetConst()).GetConst());
     const auto cpu = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);

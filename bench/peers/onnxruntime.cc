@@ -185,8 +185,6 @@ Call elementwise(Problem& p, int threads) {
 
 Call on_rows(Problem& p, int threads) {
   const std::string& op = p.op;
-  if (op == "sum") return reduction(p, threads, "ReduceSum", {1, p.n}, 1);
-  if (op == "max") return reduction(p, threads, "ReduceMax", {1, p.n}, 1);
   if (op == "sequence_pool") return reduction(p, threads, "ReduceMean", {p.rows, p.n}, 0);
   OnnxGraph g;
   const auto bind = [&](const Shape& in, const Shape& out) {
@@ -194,11 +192,15 @@ Call on_rows(Problem& p, int threads) {
     g.bind(false, "Y", out, p.out);
   };
   const bool last = p.pool.layout == tp::Layout::channels_last;
-  if (op == "softmax") {
+  if (op.ends_with("softmax")) {
     const Shape shape = p.k > 1 ? Shape{p.rows, p.n, p.k} : Shape{p.rows, p.n};
     bind(shape, shape);
     g.attribute("axis", 1);
-    g.node("Softmax", {"X"});
+    g.node(op == "softmax" ? "Softmax" : "LogSoftmax", {"X"});
+  } else if (op == "rms_norm") {
+    bind({p.rows, p.n}, {p.rows, p.n});
+    g.constant("scale", {p.n}, p.in[1]);
+    g.node("SimplifiedLayerNormalization", {"X", "scale"});
   } else if (op == "layer_norm") {
     bind({p.rows, p.n}, {p.rows, p.n});
     g.constant("scale", {p.n}, p.in[1]);
@@ -237,6 +239,10 @@ Call on_rows(Problem& p, int threads) {
 }
 
 Ways all_ways(Problem& p, int threads) {
+  if (p.formula || p.uneven) return {};
+  if (p.family == Family::formula) return activation_ways(p, threads);
+  if (p.family == Family::reduction) return reduction_ways(p, threads);
+  if (p.op == "embedding_bag") return bag_ways(p, threads);
   if (p.family == Family::pool) return pool_ways(p, threads);
   if (p.family == Family::conv) return conv_ways(p, threads);
   if (p.family == Family::matmul) return matmul_ways(p, threads);
@@ -259,25 +265,6 @@ Ways ways(Problem& p, int threads) {
 }
 
 }  // namespace
-
-void activate(OnnxGraph& g, tp::ActivationKind kind, const std::string& x, const std::string& y) {
-  using enum tp::ActivationKind;
-  if (kind == silu) {
-    g.node("Sigmoid", {x}, {"gate"});
-    g.node("Mul", {x, "gate"}, {y});
-  } else if (kind == clamp) {
-    g.constant("low", {}, {0.0f});
-    g.constant("high", {}, {6.0f});
-    g.node("Clip", {x, "low", "high"}, {y});
-  } else {
-    const std::map<tp::ActivationKind, const char*> ops = {
-        {relu, "Relu"},      {sigmoid, "Sigmoid"},      {tanh, "Tanh"}, {gelu, "Gelu"},
-        {gelu_tanh, "Gelu"}, {hard_swish, "HardSwish"}, {selu, "Selu"}};
-    if (kind == gelu_tanh) g.attribute("approximate", "tanh");
-    g.node(ops.at(kind), {x}, {y});
-  }
-}
-
 }  // namespace bench::onnx
 
 bench::Peer bench::onnxruntime_peer() {

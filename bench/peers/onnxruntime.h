@@ -11,5 +11,8 @@ void activate(OnnxGraph& g, tp::ActivationKind kind, const std::string& x, const
 
 Ways conv_ways(Problem& p, int threads);
 Ways matmul_ways(Problem& p, int threads);
+Ways activation_ways(Problem& p, int threads);
+Ways reduction_ways(Problem& p, int threads);
+Ways bag_ways(Problem& p, int threads);
 
 }  // namespace bench::onnx
