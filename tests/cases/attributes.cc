@@ -16,10 +16,31 @@ std::map<std::string, tp::Activation> common_activations() {
   return {
       {"linear", {Kind::identity}}, {"sigmoid", {Kind::sigmoid}},   {"tanh", {Kind::tanh}},
       {"relu", {Kind::relu}},       {"softsign", {Kind::softsign}}, {"softplus", {Kind::softplus}},
-      {"elu", {Kind::elu}}};
+      {"elu", {Kind::elu}},         {"gelu", {Kind::gelu}},         {"silu", {Kind::silu}},
+      {"relu6", {Kind::clamp}},     {"selu", {Kind::selu}}};
 }
 
 }  // namespace
+
+List per_axis(Case& c, const std::string& name, std::size_t count, const List& fallback) {
+  const auto given = c.attribute<nlohmann::json>(name, fallback);
+  List values = given.is_number() ? List{given.get<Index>()} : given.get<List>();
+  if (values.size() == 1) values.resize(count, values[0]);
+  if (values.size() != count)
+    throw std::runtime_error("attribute " + name + " has " + std::to_string(values.size()) +
+                             " values");
+  return values;
+}
+
+tp::Padding onnx_padding(Case& c) {
+  using enum tp::Padding;
+  return c.choice<tp::Padding>("auto_pad",
+                               {{"NOTSET", as_given},
+                                {"VALID", as_given},
+                                {"SAME_UPPER", same_upper},
+                                {"SAME_LOWER", same_lower}},
+                               "NOTSET");
+}
 
 OnnxActivations::OnnxActivations(Case& c)
     : names_(c.attribute<std::deque<std::string>>("activations", {})),
@@ -65,15 +86,23 @@ tp::Activation keras_activation(Case& c, const std::string& attribute,
   auto functions = common_activations();
   functions["hard_sigmoid"] = {Kind::hard_sigmoid, 1.0f / 6};
   functions["leaky_relu"] = {Kind::leaky_relu, 0.2f};
+  functions["hard_swish"] = {Kind::hard_swish};
   return c.choice(attribute, functions, fallback);
+}
+
+std::map<std::string, tp::Activation> torch_activations() {
+  auto functions = common_activations();
+  functions["hardsigmoid"] = {Kind::hard_sigmoid, 1.0f / 6};
+  functions["leaky_relu"] = {Kind::leaky_relu};
+  functions["gelu_tanh"] = {Kind::gelu_tanh};
+  functions["hardswish"] = {Kind::hard_swish};
+  functions["hardtanh"] = {Kind::clamp, -1.0f, 1.0f};
+  return functions;
 }
 
 tp::Activation torch_activation(Case& c, const std::string& attribute,
                                 const std::string& fallback) {
-  auto functions = common_activations();
-  functions["hardsigmoid"] = {Kind::hard_sigmoid, 1.0f / 6};
-  functions["leaky_relu"] = {Kind::leaky_relu};
-  return c.choice(attribute, functions, fallback);
+  return c.choice(attribute, torch_activations(), fallback);
 }
 
 tp::WeightStorage read_storage(Case& c) {

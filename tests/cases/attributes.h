@@ -7,6 +7,12 @@
 
 namespace test {
 
+using List = std::vector<Index>;
+
+// One value serves all axes.
+List per_axis(Case& c, const std::string& name, std::size_t count, const List& fallback);
+tp::Padding onnx_padding(Case& c);
+
 // ONNX lists activations by direction; alpha and beta go, in order, to those that take them.
 class OnnxActivations {
  public:
@@ -26,6 +32,7 @@ class OnnxActivations {
 // The function that the attribute names, with the framework's own constants.
 tp::Activation keras_activation(Case& c, const std::string& attribute, const std::string& fallback);
 tp::Activation torch_activation(Case& c, const std::string& attribute, const std::string& fallback);
+std::map<std::string, tp::Activation> torch_activations();
 
 // `storage` is our addition: the framework was given matrices rounded to that format.
 tp::WeightStorage read_storage(Case& c);

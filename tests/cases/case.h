@@ -122,8 +122,10 @@ class Case {
 
 // Each returns false if the op is not of its family.
 bool run_cell_case(Case& c);
+bool run_conv_case(Case& c);
 bool run_dense_case(Case& c);
 bool run_elementwise_case(Case& c);
+bool run_formula_case(Case& c);
 bool run_recurrent_case(Case& c);
 bool run_pool_case(Case& c);
 bool run_rows_case(Case& c);

@@ -30,8 +30,9 @@ void run_once(const safetensors::File& file, const Target& target, Tally& tally)
     ++tally.skipped_runs;
     return;
   }
-  const auto families = {run_cell_case,      run_dense_case, run_elementwise_case, run_pool_case,
-                         run_recurrent_case, run_rows_case,  run_training_case};
+  const auto families = {run_cell_case,        run_conv_case,    run_dense_case,
+                         run_elementwise_case, run_formula_case, run_pool_case,
+                         run_recurrent_case,   run_rows_case,    run_training_case};
   if (std::ranges::none_of(families, [&](const auto run) { return run(c); }))
     throw std::runtime_error("unknown op " + c.op());
   c.check_all_compared();

@@ -1,25 +1,13 @@
 // Runs each pooling case in every layout.
 #include <utility>
 
+#include "cases/attributes.h"
 #include "cases/case.h"
 #include "reference/pool.h"
 #include "support/index_type.h"
 
 namespace test {
 namespace {
-
-using List = std::vector<Index>;
-
-// One value serves all axes.
-List per_axis(Case& c, const std::string& name, std::size_t count, const List& fallback) {
-  const auto given = c.attribute<nlohmann::json>(name, fallback);
-  List values = given.is_number() ? List{given.get<Index>()} : given.get<List>();
-  if (values.size() == 1) values.resize(count, values[0]);
-  if (values.size() != count)
-    throw std::runtime_error("attribute " + name + " has " + std::to_string(values.size()) +
-                             " values");
-  return values;
-}
 
 void read_onnx(Case& c, tp::PoolDesc& desc, std::size_t rank) {
   desc.global = c.op().starts_with("onnx.Global");
@@ -31,12 +19,7 @@ void read_onnx(Case& c, tp::PoolDesc& desc, std::size_t rank) {
   const List pads = per_axis(c, "pads", 2 * rank, {0});
   for (std::size_t i = 0; i < rank; ++i)
     desc.axes[i] = {desc.axes[i].size, kernel[i], stride[i], dilation[i], pads[i], pads[rank + i]};
-  const auto padding = c.attribute<std::string>("auto_pad", "NOTSET");
-  if (padding == "SAME_UPPER" || padding == "SAME_LOWER") {
-    desc.padding = padding == "SAME_UPPER" ? tp::Padding::same_upper : tp::Padding::same_lower;
-  } else if (padding != "NOTSET" && padding != "VALID") {
-    throw std::runtime_error("unknown auto_pad " + padding);
-  }
+  desc.padding = onnx_padding(c);
   desc.ceil_mode = c.flag("ceil_mode", false);
   if (desc.kind == tp::PoolKind::average) desc.count_padding = c.flag("count_include_pad", false);
   if (desc.kind != tp::PoolKind::max) return;
@@ -49,9 +32,10 @@ void read_torch(Case& c, tp::PoolDesc& desc, std::size_t rank) {
   const bool is_max = desc.kind == tp::PoolKind::max;
   if (is_max) desc.indices = tp::PoolIndices::plane;
   if (desc.kind == tp::PoolKind::lp) desc.p = c.attribute<Index>("norm_type", 0);
-  desc.global = c.op().starts_with("torch.adaptive");
-  if (desc.global) {
-    if (c.attribute<Index>("output_size", 0) != 1) throw std::runtime_error("output_size is not 1");
+  if (c.op().starts_with("torch.adaptive")) {
+    const List outputs = per_axis(c, "output_size", rank, {});
+    desc.global = outputs == List(rank, 1);
+    if (!desc.global) std::ranges::copy(outputs, desc.adaptive);
     return;
   }
   const List kernel = per_axis(c, "kernel_size", rank, {});

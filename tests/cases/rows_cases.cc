@@ -27,9 +27,10 @@ Axis read_axis(Case& c, const safetensors::Tensor& x) {
 void run_softmax(Case& c) {
   const safetensors::Tensor& x = c.input("X", 1);
   const Axis axis = read_axis(c, x);
+  const tp::SoftmaxDesc desc = {axis.size, axis.inner, c.op() == "torch.log_softmax"};
   Floats y(x.floats.size(), NAN);
   c.attempt([&] {
-    Case::ok(c.plan(tp::Softmax::create({axis.size, axis.inner}, c.options())).run(x.floats, y));
+    Case::ok(c.plan(tp::Softmax::create(desc, c.options())).run(x.floats, y));
     c.expect("Y", y);
   });
 }
@@ -38,7 +39,8 @@ void run_layer_norm(Case& c) {
   const safetensors::Tensor& x = c.input("X", 1);
   const Axis axis = read_axis(c, x);
   const float epsilon = c.op().starts_with("keras.") ? 1e-3f : 1e-5f;
-  const tp::LayerNormDesc desc = {axis.size * axis.inner, c.attribute("epsilon", epsilon)};
+  const tp::LayerNormDesc desc = {axis.size * axis.inner, c.attribute("epsilon", epsilon),
+                                  c.op() == "torch.rms_norm"};
   const tp::LayerNormWeights weights = {c.optional_input("Scale").floats,
                                         c.optional_input("B").floats};
   Floats y(x.floats.size(), NAN);
@@ -53,12 +55,12 @@ void run_layer_norm(Case& c) {
   });
 }
 
-// Along the rows of a matrix.
-template <tp::ReductionOp op>
+template <tp::ReductionOp op, typename Output = float>
 void run_reduction(Case& c) {
-  const safetensors::Tensor& x = c.input("X", 2);
-  const tp::ReductionDesc desc = {op, x.shape[1], c.attribute<Index>("stride", 1)};
-  Floats y(x.shape[0], NAN);
+  const safetensors::Tensor& x = c.input("X", 1);
+  const Axis axis = read_axis(c, x);
+  const tp::ReductionDesc desc = {op, axis.size, c.attribute<Index>("stride", 1), axis.inner};
+  std::vector<Output> y(std::ssize(x.floats) / std::max<Index>(axis.size, 1), -77);
   c.attempt([&] {
     Case::ok(c.plan(tp::Reduction::create(desc, c.options())).run(x.floats, y));
     c.expect("Y", y);
@@ -106,8 +108,26 @@ void run_sequence_pool(Case& c) {
   });
 }
 
-// PyTorch has a bag in each row of the indices, and we have one in each column.
+void run_bags_with_offsets(Case& c, const std::vector<Index>& offsets) {
+  using Kind = tp::EmbeddingBagKind;
+  const safetensors::Tensor& table = c.input("weight", 2);
+  const std::vector<Index>& indices = c.integer_input("input").integers;
+  const Floats& weights = c.optional_input("per_sample_weights").floats;
+  const Kind kind = c.choice<Kind>(
+      "mode", {{"sum", Kind::sum}, {"mean", Kind::mean}, {"max", Kind::max}}, "mean");
+  const Index bags = std::ssize(offsets) - (c.flag("include_last_offset", false) ? 1 : 0);
+  Floats y(bags * table.shape[1], NAN);
+  c.attempt([&] {
+    Case::ok(c.plan(tp::EmbeddingBag::create({kind, table.shape[1]}, c.options()))
+                 .run(table.floats, indices, offsets, weights, y));
+    c.expect("output", y);
+  });
+}
+
+// Without offsets, PyTorch has a bag in each row of the indices, and EmbeddingPool in each column.
 void run_embedding_bag(Case& c) {
+  const std::vector<Index>& offsets = c.integer_input("offsets").integers;
+  if (!offsets.empty()) return run_bags_with_offsets(c, offsets);
   const safetensors::Tensor& table = c.input("weight", 2);
   const safetensors::Tensor& bags = c.integer_input("input");
   if (bags.shape.size() != 2) throw std::runtime_error("the input is not a matrix of indices");
@@ -127,11 +147,17 @@ bool run_rows_case(Case& c) {
   const std::map<std::string, void (*)(Case&)> runners = {
       {"onnx.Softmax", run_softmax},
       {"torch.softmax", run_softmax},
+      {"torch.log_softmax", run_softmax},
+      {"torch.rms_norm", run_layer_norm},
       {"onnx.LayerNormalization", run_layer_norm},
       {"torch.layer_norm", run_layer_norm},
       {"keras.LayerNormalization", run_layer_norm},
       {"torch.sum", run_reduction<tp::ReductionOp::sum>},
       {"torch.amax", run_reduction<tp::ReductionOp::max>},
+      {"torch.mean", run_reduction<tp::ReductionOp::mean>},
+      {"torch.amin", run_reduction<tp::ReductionOp::min>},
+      {"torch.argmax", run_reduction<tp::ReductionOp::argmax, Index>},
+      {"torch.argmin", run_reduction<tp::ReductionOp::argmin, Index>},
       {"torch.abs_sum", run_reduction<tp::ReductionOp::abs_sum>},
       {"torch.strided_scale", run_strided_scale},
       {"torch.channel_scale", run_channel_scale},

@@ -9,6 +9,7 @@ import tolerances
 from problem import Problem, Shape
 
 ACTIVATIONS = "linear relu sigmoid tanh hard_sigmoid softsign softplus leaky_relu elu".split()
+ACTIVATIONS += "gelu silu hard_swish relu6 selu".split()
 
 
 def wide(values: Any) -> Any:
@@ -68,6 +69,10 @@ def recurrent_layers() -> Iterator[Problem]:
     yield recurrent("backwards_mask", "LSTM", lengths=[1, 3], go_backwards=True)
     for cell in ["LSTM", "GRU"]:
         yield recurrent("hard", cell, recurrent_activation="hard_sigmoid", activation="softsign")
+    for name in ["gelu", "silu", "hard_swish", "relu6", "selu"]:
+        yield recurrent(name, "SimpleRNN", activation=name)
+    yield recurrent("gelu", "LSTM", activation="gelu")
+    yield recurrent("silu", "GRU", activation="silu")
     yield recurrent("reset_before", "GRU", reset_after=False)
     yield recurrent("reset_before_110_units", "GRU", (2, 2, 24), 110, reset_after=False)
 
@@ -79,6 +84,35 @@ def dense(name: str, op: str, shape: Shape, *sizes: int, **attrs: Any) -> Proble
     set_weights(p, layer)
     y = layer(wide(p.seeded("inputs", shape, 3)))
     return p.solved(tolerances.DENSE, outputs=y)
+
+
+def conv(name: str, op: str, shape: Shape, *sizes: int | Shape, **attrs: Any) -> Problem:
+    """`sizes` are the filters, unless it is depthwise, and the kernel's size."""
+    p = Problem("conv", f"{op.lower()}_{name}", "keras." + op, **attrs)
+    layer_name = op.replace("Conv", f"Conv{len(shape) - 2}D")
+    layer = getattr(keras.layers, layer_name)(*sizes, dtype="float64", **attrs)
+    layer.build(shape)
+    set_weights(p, layer)
+    return p.solved(tolerances.CONV, outputs=layer(wide(p.seeded("inputs", shape, 2))))
+
+
+def convolutions() -> Iterator[Problem]:
+    same: dict[str, Any] = {"padding": "same"}
+    for op in ["Conv", "ConvTranspose"]:
+        yield conv("1d", op, (2, 9, 3), 5, 3, activation="relu")
+        yield conv("1d_same", op, (1, 10, 4), 3, 5, strides=2, use_bias=False, **same)
+        yield conv("1d_same_dilated", op, (1, 11, 2), 3, 2, dilation_rate=3, **same)
+        yield conv("2d", op, (1, 5, 6, 3), 4, (2, 3), strides=(1, 2), activation="silu")
+        yield conv("2d_same", op, (1, 4, 5, 5), 2, (3, 4), strides=(2, 1), **same)
+        yield conv("short_kernel", op, (1, 8, 3), 4, 2, strides=3)
+        yield conv("short_kernel_same", op, (1, 8, 3), 4, 1, strides=4, **same)
+    yield conv("groups", "Conv", (1, 5, 4, 6), 9, (3, 2), groups=3, **same)
+    yield conv("causal", "Conv", (1, 30, 3), 4, 3, padding="causal", dilation_rate=4)
+    yield conv("causal_strided", "Conv", (1, 31, 3), 4, 4, padding="causal", strides=2)
+    yield conv("output_padding", "ConvTranspose", (1, 5, 3), 2, 4, strides=3, output_padding=2)
+    yield conv("1d", "DepthwiseConv", (1, 12, 5), 3, depth_multiplier=3, dilation_rate=2)
+    yield conv("2d", "DepthwiseConv", (1, 4, 5, 18), 3, activation="relu6", **same)
+    yield conv("multiplier", "DepthwiseConv", (1, 6, 7, 3), (2, 3), strides=2, depth_multiplier=2)
 
 
 def pool(name: str, op: str, shape: Shape, **attrs: Any) -> Problem:
@@ -104,6 +138,7 @@ def problems() -> Iterator[Problem]:
     for name in ACTIVATIONS:
         yield dense(name, "Dense", (2, 7), 21, activation=name)
     yield dense("convolution", "Conv1D", (1, 21, 5), 18, 3, strides=2, activation="relu")
+    yield from convolutions()
     for op in ["MaxPooling", "AveragePooling"]:
         yield pool("valid", op, (2, 3, 7, 9), pool_size=[2, 3])
         yield pool("same", op, (1, 3, 7, 9), pool_size=3, strides=2, padding="same")

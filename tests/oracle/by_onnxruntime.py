@@ -210,6 +210,30 @@ def dense_layers() -> Iterator[Problem]:
         yield gemm(name.lower(), function=name)
 
 
+def conv(name: str, op: str, shape: Shape, weights: Shape, **attrs: Any) -> Problem:
+    p = Problem("conv", f"{op.lower()}_{name}", "onnx." + op, **attrs)
+    outputs = weights[0] if op == "Conv" else weights[1] * attrs.get("group", 1)
+    kernel = p.weights("W", weights, int(np.prod(weights[1:])))
+    [y] = run(op, [p.seeded("X", shape, 2), kernel, p.seeded("B", (outputs,))], **attrs)
+    return p.solved(tolerances.CONV, Y=y)
+
+
+def convolutions() -> Iterator[Problem]:
+    for op in ["Conv", "ConvTranspose"]:
+        for auto_pad in ["SAME_UPPER", "SAME_LOWER"]:
+            name = auto_pad.lower()
+            yield conv(name + "_1d", op, (1, 3, 10), (3, 3, 4), auto_pad=auto_pad)
+            yield conv(name, op, (1, 3, 4, 5), (3, 3, 3, 4), auto_pad=auto_pad, strides=[2, 3])
+        yield conv("valid", op, (2, 2, 9), (2, 2, 3), auto_pad="VALID", kernel_shape=[3])
+        yield conv("uneven_pads", op, (1, 3, 5, 6), (3, 3, 3, 4), pads=[0, 2, 1, 0], strides=[1, 2])
+        yield conv("groups", op, (1, 6, 13), (6, 3, 3), group=2, dilations=[2], pads=[3, 1])
+    yield conv("only_padding", "Conv", (1, 2, 3, 4), (3, 2, 2, 2), pads=[3, 0, 0, 4])
+    spread: dict[str, Any] = {"strides": [2], "dilations": [2], "auto_pad": "SAME_LOWER"}
+    yield conv("same_dilated", "ConvTranspose", (1, 3, 7), (3, 2, 3), **spread)
+    longer: dict[str, Any] = {"strides": [2, 3], "pads": [1, 0, 0, 2], "output_padding": [1, 2]}
+    yield conv("output_padding", "ConvTranspose", (1, 3, 3, 4), (3, 2, 3, 3), **longer)
+
+
 def normalisations() -> Iterator[Problem]:
     for axis in [0, -1]:
         p = Problem("rows", f"softmax_axis_{axis % 3}", "onnx.Softmax", axis=axis)
@@ -227,4 +251,5 @@ def problems() -> Iterator[Problem]:
     yield from cells()
     yield from poolings()
     yield from dense_layers()
+    yield from convolutions()
     yield from normalisations()

@@ -12,11 +12,21 @@ from torch.nn import functional
 from torch.nn.utils import rnn
 
 STORAGE = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+ACTIVATIONS = (
+    "relu sigmoid tanh hardsigmoid softsign softplus leaky_relu elu "
+    "gelu gelu_tanh silu hardswish relu6 hardtanh selu"
+).split()
 LARGE_WINDOW = 17  # squared, it has too many taps for an index of one byte
 
 
 def wide(values: Array, storage: str = "f32") -> Any:
     return torch.from_numpy(values).to(STORAGE[storage]).double()
+
+
+def activate(name: str, x: Any) -> Any:
+    if name == "gelu_tanh":
+        return functional.gelu(x, approximate="tanh")
+    return getattr(functional, name)(x)
 
 
 def recurrent(
@@ -111,6 +121,12 @@ def poolings() -> Iterator[Problem]:
         yield pool("3d", op, (1, 3, 4, 5, 6), kernel_size=[2, 3, 3], stride=[1, 2, 2], padding=1)
         yield pool("289_taps", op, (1, 1, 18, 19), kernel_size=LARGE_WINDOW, stride=1)
         yield pool("global", "adaptive_" + op, (1, 9, 7, 7), output_size=1)
+        adaptive = "adaptive_" + op
+        yield pool("even", adaptive, (1, 3, 6, 8), output_size=[3, 2])
+        yield pool("uneven", adaptive, (1, 5, 7, 10), output_size=[3, 4])
+        yield pool("1d", adaptive, (2, 2, 53), output_size=19)
+        yield pool("growing", adaptive, (1, 17, 2, 3), output_size=[3, 4])
+        yield pool("3d", adaptive, (1, 2, 5, 4, 7), output_size=[2, 1, 3])
     yield pool("dilated", "max_pool", (1, 3, 8, 9), kernel_size=[2, 3], stride=1, dilation=[3, 2])
     yield pool("ties", "max_pool", (1, 3, 5, 9), [-np.inf, -np.inf, -1, 2], kernel_size=2, stride=1)
     inside = {"kernel_size": 3, "stride": 2, "padding": 1, "count_include_pad": False}
@@ -137,7 +153,7 @@ def linear(name: str, m: int, k: int, n: int, bias: bool = True, **attrs: str) -
         wide(p.seeded("bias", (n,))) if bias else None,
     )
     if "activation" in attrs:
-        y = getattr(functional, attrs["activation"])(y)
+        y = activate(attrs["activation"], y)
     return p.solved(tolerances.DEEP_DENSE if k > 100 else tolerances.DENSE, output=y)
 
 
@@ -145,7 +161,7 @@ def dense_layers() -> Iterator[Problem]:
     yield linear("one_row", 1, 256, 130)
     yield linear("many_rows", 29, 13, 19, bias=False)
     yield linear("deep", 3, 3000, 17)
-    for name in "relu sigmoid tanh hardsigmoid softsign softplus leaky_relu elu".split():
+    for name in ACTIVATIONS:
         yield linear(name, 2, 7, 21, activation=name)
     for storage in ["f16", "bf16"]:
         yield linear(storage, 3, 65, 35, storage=storage)

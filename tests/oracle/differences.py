@@ -148,12 +148,40 @@ def keras_pooling() -> None:
     expect("Keras on PyTorch fills uneven 'same' padding with the edge", y, [3, (6 + 3 + 3) / 3])
 
 
+def convolution() -> None:
+    x, tap = signal(1, 2, 4, 8), signal(1)
+    y = onnx("ConvTranspose", x, tap, strides=[2], auto_pad="SAME_UPPER")
+    claim = (
+        "ONNX Runtime's transposed 'same' adds no outputs after a kernel shorter than the stride"
+    )
+    expect(claim, y, [1, 0, 2, 0, 4, 0, 8])
+    y = onnx("Conv", x, tap, strides=[4], auto_pad="SAME_UPPER")
+    expect("ONNX Runtime's 'same' can skip inputs before a kernel shorter than the stride", y, 2)
+    expect_refusal(
+        "ONNX Runtime refuses a dilated convolution with 'same' padding",
+        "Dilation not supported",
+        lambda: onnx("Conv", x, signal(1, 1), dilations=[2], auto_pad="SAME_UPPER"),
+    )
+    y = keras.layers.Conv1DTranspose(1, 1, 2, kernel_initializer="ones")(x.reshape(1, 4, 1))
+    claim = "Keras's transposed 'valid' gives at least size * stride outputs"
+    expect(claim, y, [1, 0, 2, 0, 4, 0, 8, 0])
+
+
+def formulas() -> None:
+    expect("PyTorch's sign of NaN is 0", torch.sign(torch.tensor(NAN)), 0)
+
+
 def rows() -> None:
     expect("ONNX Runtime's ReduceMax can pass over a NaN", onnx("ReduceMax", signal(1, NAN, 5)), 5)
     y = onnx("LayerNormalization", signal(10000, 10001, 10002, 10003), np.ones(4, np.float32))
     expect("ONNX Runtime's layer norm loses the variance to a large mean", y.max() > 400, True)
     expect(
         "Keras's layer norm has an epsilon of 1e-3", keras.layers.LayerNormalization().epsilon, 1e-3
+    )
+    y = functional.rms_norm(torch.tensor([2.0**-20]), [1])
+    expect("PyTorch's RMS norm has an epsilon of 2^-23", y, 2**-20 / (2**-40 + 2**-23) ** 0.5)
+    expect(
+        "Keras's RMS norm has an epsilon of 1e-6", keras.layers.RMSNormalization().epsilon * 1e6, 1
     )
     expect("ONNX Runtime's sigmoid of -20 is 0", onnx("Sigmoid", signal(-20)) == 0, True)
 
@@ -183,5 +211,7 @@ def check() -> None:
     pytorch_pooling()
     onnx_pooling()
     keras_pooling()
+    convolution()
+    formulas()
     rows()
     optimisers()

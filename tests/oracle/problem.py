@@ -56,7 +56,8 @@ class Problem:
         for name, output in outputs.items():
             values = np.asarray(output.detach() if hasattr(output, "detach") else output)
             if values.dtype == np.float64 and not doubles:
-                values = values.astype(np.float32)
+                with np.errstate(over="ignore"):  # infinity is then the right answer
+                    values = values.astype(np.float32)
             if not np.any(np.isfinite(values) & (values != 0)):
                 raise ValueError(f"{self.path}: {name} has no value that would test anything")
             self.tensors["out." + name] = values

@@ -6,6 +6,9 @@ from pathlib import Path
 import by_keras
 import by_onnxruntime
 import by_pytorch
+import by_pytorch_conv
+import by_pytorch_formulas
+import by_pytorch_rows
 import differences
 import guide
 import keras
@@ -18,8 +21,12 @@ MOST_BYTES = 1_000_000  # every clone carries these files
 
 def solve() -> dict[str, bytes]:
     files = {"guide/" + name: data for name, data in guide.files().items()}
+    pytorch = f"PyTorch {torch.__version__}"
     for problems, source in [
-        (by_pytorch.problems(), f"PyTorch {torch.__version__}"),
+        (by_pytorch.problems(), pytorch),
+        (by_pytorch_conv.problems(), pytorch),
+        (by_pytorch_formulas.problems(), pytorch),
+        (by_pytorch_rows.problems(), pytorch),
         (by_onnxruntime.problems(), f"ONNX Runtime {onnxruntime.__version__}"),
         (by_keras.problems(), f"Keras {keras.__version__}"),
     ]:
