@@ -12,10 +12,43 @@ namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
 void copy_rows(const CopyShape& /*shape*/, const CopyShape::Args& args) {
   const CopyShape::Args a = args;
-  for (Index r = 0; r < a.rows; ++r) {
-    for_each_chunk<float>(a.columns, [&](auto chunk, int) TURNPIKE_LAMBDA {
-      chunk.store(chunk.load(a.from + r * a.from_stride), a.to + r * a.to_stride);
+  const auto each_row = [&](const auto& body) TURNPIKE_LAMBDA {
+    for (Index r = 0; r < a.rows; ++r) body(a.from + r * a.from_stride, a.to + r * a.to_stride);
+  };
+  if (a.columns < kLanes) {
+    return each_row([&](const float* from, float* to) TURNPIKE_LAMBDA {
+      if (a.columns > 0) store_first(load_first(kD, from, a.columns), kD, to, a.columns);
     });
+  }
+  // The last vector overlaps the one before.
+  const Index last = a.columns - kLanes;
+  each_row([&](const float* from, float* to) TURNPIKE_LAMBDA {
+    for (Index c = 0; c < last; c += kLanes) hn::StoreU(hn::LoadU(kD, from + c), kD, to + c);
+    hn::StoreU(hn::LoadU(kD, from + last), kD, to + last);
+  });
+}
+
+void copy_with_steps(const CopyShape& /*shape*/, const CopyShape::Args& args) {
+  const CopyShape::Args a = args;
+  for (Index r = 0; r < a.rows; ++r) {
+    const float* const from = a.from + r * a.from_stride;
+    float* const to = a.to + r * a.to_stride;
+#if HWY_TARGET != HWY_SCALAR
+    if (a.from_step == 2 && a.to_step == 1 && a.columns > kLanes) {
+      const Index last = a.columns - kLanes;
+      for (Index c = 0; c < last; c += kLanes) {
+        const float* const pair = from + 2 * c;
+        hn::StoreU(hn::ConcatEven(kD, hn::LoadU(kD, pair + kLanes), hn::LoadU(kD, pair)), kD,
+                   to + c);
+      }
+      // This starts one value early, so as to end with the last one.
+      const float* const pair = from + 2 * last - 1;
+      hn::StoreU(hn::ConcatOdd(kD, hn::LoadU(kD, pair + kLanes), hn::LoadU(kD, pair)), kD,
+                 to + last);
+      continue;
+    }
+#endif
+    for (Index c = 0; c < a.columns; ++c) to[c * a.to_step] = from[c * a.from_step];
   }
 }
 
@@ -90,6 +123,32 @@ HWY_INLINE void transpose_in_registers(const CopyShape::Args& a) {
   unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { hn::StoreU(v[i], kD, to + i * kLanes); });
 }
 
+// From records of kCount values without gaps, to kCount rows.
+template <int kCount>
+HWY_NOINLINE void split_records(const CopyShape::Args& args) {
+  const CopyShape::Args a = args;
+  for (Index column = 0; column < a.columns; column += kLanes) {
+    const Index c = std::min(column, a.columns - kLanes);
+    Vec v[kCount];
+    if constexpr (kCount == 2) hn::LoadInterleaved2(kD, a.from + 2 * c, v[0], v[1]);
+    if constexpr (kCount == 3) hn::LoadInterleaved3(kD, a.from + 3 * c, v[0], v[1], v[2]);
+    unrolled<kCount>([&](int i)
+                         TURNPIKE_LAMBDA { hn::StoreU(v[i], kD, a.to + i * a.to_stride + c); });
+  }
+}
+
+template <int kCount>
+HWY_NOINLINE void join_records(const CopyShape::Args& args) {
+  const CopyShape::Args a = args;
+  for (Index row = 0; row < a.rows; row += kLanes) {
+    const Index r = std::min(row, a.rows - kLanes);
+    const auto v = [&](int i)
+                       TURNPIKE_LAMBDA { return hn::LoadU(kD, a.from + i * a.from_stride + r); };
+    if constexpr (kCount == 2) hn::StoreInterleaved2(v(0), v(1), kD, a.to + 2 * r);
+    if constexpr (kCount == 3) hn::StoreInterleaved3(v(0), v(1), v(2), kD, a.to + 3 * r);
+  }
+}
+
 // A band of 16 rows uses whole cache lines of the source. The last blocks overlap their neighbours.
 template <Index kRows, Index kColumns>
 HWY_NOINLINE void transpose_by_blocks(const CopyShape::Args& args) {
@@ -120,12 +179,20 @@ void transpose(const CopyShape& /*shape*/, const CopyShape::Args& a) {
     if (kLanes > 4 && a.rows >= kLanes) return transpose_by_blocks<kLanes, 4>(a);
     return transpose_by_blocks<4, 4>(a);
   }
+  if (a.from_stride == a.rows && a.columns >= kLanes) {
+    if (a.rows == 2) return split_records<2>(a);
+    if (a.rows == 3) return split_records<3>(a);
+  }
+  if (a.to_stride == a.columns && a.rows >= kLanes) {
+    if (a.columns == 2) return join_records<2>(a);
+    if (a.columns == 3) return join_records<3>(a);
+  }
 #endif
   transpose_by_values(a);
 }
 
 KernelFn<CopyShape> choose_copy(const CopyShape& shape) {
-  return shape.transpose ? transpose : copy_rows;
+  return shape.transpose ? transpose : shape.has_steps ? copy_with_steps : copy_rows;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE

@@ -47,8 +47,9 @@ template <Sides kSides, int kEntry>
 constexpr ChainFn tile_entry() {
   constexpr int kRows = kEntry / kTableVectors;
   constexpr int kVectors = kEntry % kTableVectors + 1;
-  constexpr int kMostVectors =
-      kSides.by_positions && kRegisters > 16 ? kTableVectors : Tuning::kMostPanelVectors;
+  constexpr int kMostVectors = kSides.depthwise                         ? kDepthwiseVectors
+                               : kSides.by_positions && kRegisters > 16 ? kTableVectors
+                                                                        : Tuning::kMostPanelVectors;
   if constexpr (kVectors > kMostVectors ||
                 kRows > Tuning::tile_rows(kRegisters, kVectors, kSides.by_positions)) {
     return nullptr;
@@ -66,10 +67,14 @@ constexpr TileTable tile_table(std::integer_sequence<int, kEntries...> /*entries
 
 const TileTable& tiles_for(const ProductShape& shape) {
   constexpr auto kEntries = std::make_integer_sequence<int, kTableSize>();
-  static constexpr TileTable kTables[] = {tile_table<Sides{WeightStorage::f32}>(kEntries),
-                                          tile_table<Sides{WeightStorage::f16}>(kEntries),
-                                          tile_table<Sides{WeightStorage::bf16}>(kEntries),
-                                          tile_table<Sides{WeightStorage::f32, true}>(kEntries)};
+  static constexpr TileTable kTables[] = {
+      tile_table<Sides{WeightStorage::f32}>(kEntries),
+      tile_table<Sides{WeightStorage::f16}>(kEntries),
+      tile_table<Sides{WeightStorage::bf16}>(kEntries),
+      tile_table<Sides{.by_positions = true}>(kEntries),
+      tile_table<Sides{.depthwise = true}>(kEntries),
+      tile_table<Sides{.by_positions = true, .depthwise = true}>(kEntries)};
+  if (shape.is_depthwise()) return kTables[shape.by_positions() ? 5 : 4];
   return kTables[shape.by_positions() ? 3 : static_cast<int>(shape.matrix.storage)];
 }
 
@@ -145,14 +150,17 @@ class Walk {
   }
 
   HWY_INLINE void aim_at(Index panel) {
-    tile_.weights = static_cast<const char*>(args_.weights) + panel * matrix_.panel_bytes();
+    tile_.weights = static_cast<const char*>(args_.weights) + panel * matrix_.panel_bytes() +
+                    shape_.first_step * matrix_.vectors_in(panel) * matrix_.vector_bytes();
+    x_ = static_cast<const float*>(
+        moved(args_.x, panel * matrix_.panel_vectors * shape_.x_per_vector));
     tile_.prefetch = tile_.weights;
     tile_.bias = args_.bias + panel * matrix_.panel_vectors * matrix_.lanes;
   }
 
   // A height of 0 is one row of two panels.
   HWY_INLINE void multiply(Index row, Index height, Index panel, float* sums) {
-    tile_.x = args_.x + row * args_.x_stride;
+    tile_.x = x_ + row * args_.x_stride;
     tile_.sums = sums;
     if (shape_.started_vectors != 0) {
       tile_.start = static_cast<const float*>(args_.operands[kStart].data) +
@@ -188,6 +196,7 @@ class Walk {
   const ProductShape::Args& args_;
   const TileTable& tiles_;
   const Epilogue epilogue_;
+  const float* x_ = nullptr;  // of the panel
   Tile tile_;
   HWY_ALIGN float sums_[kCapacity * kStride];
 };

@@ -56,7 +56,8 @@ void product_with_fold(const ProductShape& shape, const ProductShape::Args& args
   constexpr Index kRowsAtOnce = 8 * Tuning::kFoldedRows;  // for one call of the epilogue
   HWY_ALIGN float results[kRowsAtOnce * kWidth + kLanes];
   const Epilogue epilogue(shape, args);
-  const auto* weights = static_cast<const char*>(args.weights);
+  const auto* weights =
+      static_cast<const char*>(args.weights) + shape.first_step * kLanes * kFloatBytes;
   Tile tile = {shape, nullptr, args.x_stride, weights, weights, args.bias, nullptr, 0, nullptr};
   for (Index row = args.first_row; row < args.end_row; row += kRowsAtOnce) {
     const Index rows = std::min(kRowsAtOnce, args.end_row - row);

@@ -37,6 +37,7 @@ struct Sides {
   WeightStorage storage = WeightStorage::f32;
   bool by_positions = false;
   int fold = 1;
+  bool depthwise = false;
 };
 
 template <int kVectors>
@@ -94,7 +95,7 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
   constexpr Index kWeightLanes = kSides.by_positions ? 1 : kLanes;
   constexpr Index kVectorBytes = kWeightLanes * (kSides.storage == WeightStorage::f32 ? 4 : 2);
   constexpr Index kRowBytes = kPanelVectors * kVectorBytes;
-  constexpr bool kPrefetches = !kSides.by_positions && kSides.fold == 1;
+  constexpr bool kPrefetches = !kSides.by_positions && kSides.fold == 1 && !kSides.depthwise;
   const ProductShape& shape = tile.shape;
 
   const auto for_each_row = [](const auto& body) TURNPIKE_LAMBDA { unrolled<kRows>(body); };
@@ -127,6 +128,7 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
   const Index panel_bytes = shape.matrix.depth * kRowBytes;
   const Index x_stride = tile.x_stride;
   const Index x_step = shape.x_step;
+  const Index x_per_vector = kSides.by_positions ? shape.x_per_vector : kLanes;
   do {
     const float* x = tile.x + chain.begin->offset;
     const char* const end = weights + chain.begin->run * kRowBytes;
@@ -140,8 +142,15 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
       const auto input = [&](int r) TURNPIKE_LAMBDA {
         return repeated<(kSides.by_positions ? kLanes : kSides.fold)>(x + r * x_stride);
       };
-      // The shorter side of the tile waits in registers while the longer one passes by.
-      if constexpr (kRows < kVectors) {
+      if constexpr (kSides.depthwise) {
+        unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
+          const Vec w = weight(v);
+          for_each_row([&](int r) TURNPIKE_LAMBDA {
+            sum[r][v] = mul_add(hn::LoadU(kD, x + r * x_stride + v * x_per_vector), w, sum[r][v]);
+          });
+        });
+      } else if constexpr (kRows < kVectors) {
+        // The shorter side of the tile waits in registers while the longer one passes by.
         Vec inputs[kRows];
         for_each_row([&](int r) TURNPIKE_LAMBDA { inputs[r] = input(r); });
         unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {

@@ -112,7 +112,7 @@ class ProductGenerator {
       if (height == most_rows) e_.mov(rows, height);
       Tile tile = {height, vectors, 1, row_, &panel_};
       if (height >= Tuning::kLeastPrefetchingRows && !shape_.by_positions() &&
-          (matrix_.panels() > 1 || shape_.streams_weights))
+          !shape_.is_depthwise() && (matrix_.panels() > 1 || shape_.streams_weights))
         tile.aim_prefetch = [&](const Gp& pointer, const Gp& own) { aim_prefetch(pointer, own); };
       finish_or_park(multiply(e_, shape_, walk_, tile), vectors, last_lanes);
       if (height > 1) e_.jmp(multiplied);

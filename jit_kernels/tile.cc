@@ -105,11 +105,19 @@ class TileGenerator {
 
   void aim_pointers() {
     aim_at_panel(weights_, offsetof(Args, weights), matrix_.panel_bytes());
+    e_.add_bytes(weights_, shape_.first_step * row_bytes_);
     e_.imul(stride_, e_.arg(offsetof(Args, x_stride)), kFloatBytes);
     const Gp& x = bases_.emplace_back(e_);
     e_.mov(x, stride_);
     e_.imul(x, tile_.row);
-    e_.add(x, e_.arg(offsetof(Args, x)));
+    if (shape_.is_depthwise()) {
+      const Gp own(e_);
+      aim_at_panel(own, offsetof(Args, x),
+                   kFloatBytes * matrix_.panel_vectors * shape_.x_per_vector);
+      e_.add(x, own);
+    } else {
+      e_.add(x, e_.arg(offsetof(Args, x)));
+    }
     for (int r = kRowsPerBase; r < tile_.rows; r += kRowsPerBase) {
       const Gp& before = bases_.back();
       const Gp& base = bases_.emplace_back(e_);
@@ -127,10 +135,13 @@ class TileGenerator {
 
   // `mask`, if not empty, clears some lanes of x.
   void step(Index x_offset, Index row, const Vec& mask) {
-    const auto input = [&](int r) {
+    const auto row_of_x = [&](int r) {
       const Gp& base = bases_[r / kRowsPerBase];
       const int below = r % kRowsPerBase;
-      Vec x = e_.broadcast(at(below == 0 ? Address(base) : base + stride_ * below, x_offset),
+      return below == 0 ? Address(base) : base + stride_ * below;
+    };
+    const auto input = [&](int r) {
+      Vec x = e_.broadcast(at(row_of_x(r), x_offset),
                            shape_.by_positions() ? e_.max_lanes() : matrix_.fold);
       return mask.empty() ? x : e_.binary(Op::bit_and, std::move(x), mask);
     };
@@ -143,12 +154,22 @@ class TileGenerator {
                          tile_.panel_vectors,
                          matrix_.vector_bytes(),
                          tile_.rows == 1 || e_.registers() > 16};
-    multiply_step(input, [&](int v) {
+    const auto weight = [&](int v) {
       weights.row = panel_row(v / tile_.panel_vectors);
       return shape_.by_positions()
                  ? e_.broadcast(weights.at(v))
                  : decode_weights(matrix_.storage, weights, v % tile_.panel_vectors);
-    });
+    };
+    if (shape_.is_depthwise()) {
+      for (int v = 0; v < vectors_; ++v) {
+        const Vec w = e_.in_register(weight(v));
+        for (int r = 0; r < tile_.rows; ++r)
+          add_product(r, v, w,
+                      e_.load(at(row_of_x(r), x_offset + v * shape_.x_per_vector), e_.lanes()));
+      }
+      return;
+    }
+    multiply_step(input, weight);
 
     if (prefetch_) e_.prefetch_to_l2(*prefetch_ + displacement(row * kCacheLine));
     for (int panel = 0; shape_.streams_weights && panel < tile_.panels; ++panel) {
@@ -176,11 +197,14 @@ class TileGenerator {
         const int r = hold_inputs ? inner : outer;
         const int v = hold_inputs ? outer : inner;
         const Vec& x = hold_inputs ? held[r] : passing;
-        Vec w = !share_weights ? weight(v) : hold_inputs ? passing : held[v];
-        Vec& sum = sums_[r * vectors_ + v];
-        sum = sum.empty() ? x * std::move(w) : mul_add(x, std::move(w), std::move(sum));
+        add_product(r, v, x, !share_weights ? weight(v) : hold_inputs ? passing : held[v]);
       }
     }
+  }
+
+  void add_product(int row, int vector, const Vec& a, Vec b) {
+    Vec& sum = sums_[row * vectors_ + vector];
+    sum = sum.empty() ? a * std::move(b) : mul_add(a, std::move(b), std::move(sum));
   }
 
   Emitter& e_;

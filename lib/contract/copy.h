@@ -6,6 +6,7 @@
 namespace turnpike::detail {
 
 // to[r * to_stride + c] = from[r * from_stride + c], or from[c * from_stride + r] if transposing.
+// With steps, to[r * to_stride + c * to_step] = from[r * from_stride + c * from_step].
 struct CopyShape {
   static constexpr const char* kName = "copy";
   struct Args {
@@ -15,9 +16,12 @@ struct CopyShape {
     Index to_stride;
     Index rows;
     Index columns;
+    Index from_step = 1;
+    Index to_step = 1;
   };
 
   bool transpose = false;
+  bool has_steps = false;  // not with transpose
   auto operator<=>(const CopyShape&) const = default;
 };
 

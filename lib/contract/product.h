@@ -1,4 +1,5 @@
-// The one product, behind dense and recurrent layers. For each row r of x and each output j,
+// The one product, behind dense, convolution and recurrent layers, and MatMul. For each row r of x
+// and each output j,
 //
 //   sum[r][j] = bias[j] + the sum over the depth of x[r][k] * weights[k][j]
 //
@@ -79,6 +80,10 @@ struct ProductShape {
   int tile_rows = 1;           // the most that the registers hold
   std::vector<Tap> taps = {};  // at least one, in at most kMostProductChains chains
   Index x_step = 1;            // floats from one step of a tap to the next
+  Index first_step = 0;        // the taps take the rows of the matrix from this one on
+  // If not 0, the product is depthwise: each vector of the matrix has an x of its own, this many
+  // floats after that of the one before, and reads whole vectors of it.
+  Index x_per_vector = 0;
   // A folded matrix has one more row if the fold does not divide the depth. Its step reads the last
   // `fold` values of x, from tail_offset on, of which only the last tail_values count.
   Index tail_offset = 0;
@@ -100,6 +105,10 @@ struct ProductShape {
   auto operator<=>(const ProductShape&) const = default;
 
   [[nodiscard]] bool by_positions() const { return orientation == Orientation::positions; }
+  [[nodiscard]] bool is_depthwise() const { return x_per_vector != 0; }
 };
+
+// The vectors of a depthwise panel share no values, so it needs only enough to hide the latency.
+inline constexpr int kDepthwiseVectors = 2;
 
 }  // namespace turnpike::detail

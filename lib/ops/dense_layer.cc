@@ -1,31 +1,9 @@
 #include "ops/dense_layer.h"
 
 #include "ops/activations.h"
-#include "ops/trace.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail {
-namespace {
-
-Program epilogue_for(const Function& activation, bool accumulate) {
-  using namespace tracing;
-  // These are elementwise ops too, for which Highway has compiled loops.
-  constexpr std::pair<ActivationKind, ElementwiseOp> kPlain[] = {
-      {ActivationKind::identity, ElementwiseOp::identity},
-      {ActivationKind::relu, ElementwiseOp::relu},
-      {ActivationKind::sigmoid, ElementwiseOp::sigmoid},
-      {ActivationKind::tanh, ElementwiseOp::tanh}};
-  for (const auto& [kind, op] : kPlain) {
-    if (kind == activation.kind && !accumulate) return trace(ElementwiseRecipe{op});
-  }
-  return trace([&](Tracer& io) {
-    Value y = io.load(kSums);
-    if (activation.kind != ActivationKind::identity) y = activate(activation, y);
-    io.store(kResult, accumulate ? y + io.load(kResult) : y);
-  });
-}
-
-}  // namespace
 
 DenseLayer::DenseLayer(Planner& planner, const DenseDesc& desc, const DenseWeights& weights)
     : sizes_{desc.input_size, desc.output_size, desc.input_stride.value_or(desc.input_size),

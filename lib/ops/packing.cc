@@ -55,6 +55,7 @@ void fill(const WeightSource& source, const Matrix& matrix, std::span<const Inde
   constexpr Index kRowsPerBlock = kCacheLine / kFloatBytes;
   std::array<Column, Tuning::kMostPanelVectors * kMaxLanes> columns;
   std::array<Index, columns.size()> places;
+  const Index* const places_along = source.places.empty() ? nullptr : source.places.data();
   for (Index panel = 0; panel < matrix.panels(); ++panel) {
     char* const out = static_cast<char*>(memory) + panel * matrix.panel_bytes();
     const Index width = Index{matrix.vectors_in(panel)} * matrix.lanes;
@@ -73,7 +74,10 @@ void fill(const WeightSource& source, const Matrix& matrix, std::span<const Inde
         const Index end =
             std::min(first + kRowsPerBlock, matrix.depth - (within < skipped ? 1 : 0));
         for (Index k = first; column.values != nullptr && k < end; ++k) {
-          const Stored value = convert(column.values[(depths[k] + within) * column.stride]);
+          const Index depth = depths[k] + within;
+          const Stored value = convert(
+              column
+                  .values[(places_along == nullptr ? depth : places_along[depth]) * column.stride]);
           std::memcpy(out + (k * width + place) * sizeof value, &value, sizeof value);
         }
       }

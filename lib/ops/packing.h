@@ -21,6 +21,8 @@ struct WeightSource {
   // What the weights are rounded to. A matrix may keep them as f32 all the same.
   WeightStorage precision;
   std::function<Column(Index output)> column;
+  // If not empty, the weight at each depth lies this many strides along its column.
+  std::span<const Index> places = {};
 };
 
 // Fills a matrix in zeroed memory. Its row k takes the weights at depth depths[k], and if it is

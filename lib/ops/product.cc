@@ -1,7 +1,5 @@
 #include "ops/product.h"
 
-#include <bit>
-
 #include "ops/product_depth.h"
 #include "ops/trace.h"
 #include "runtime/parallel.h"
@@ -14,35 +12,6 @@ namespace {
 // rounding has lost.
 constexpr int kTotals = kResult;
 constexpr int kLost = 3;
-
-// As many values of the depth as fit beside the outputs in a vector.
-int fold_for(const ProductDesc& desc, int lanes) {
-  if (desc.orientation != Orientation::outputs || desc.gates != 1 || desc.x_step != 1 ||
-      desc.started_gates != 0 || desc.interleaved_chains != 1 || desc.outputs > lanes)
-    return 1;
-  int fold = lanes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(desc.outputs)));
-  // Only the last tap may leave values over, and the step that takes them must fit into it.
-  const auto suits = [&](const Tap& tap) {
-    return &tap == &desc.taps.back() ? tap.run >= fold : tap.run % fold == 0;
-  };
-  while (fold > 1 && !std::ranges::all_of(desc.taps, suits)) fold /= 2;
-  return fold;
-}
-
-Matrix matrix_for(const Tuning& tuning, const ProductDesc& desc, WeightStorage storage) {
-  const bool by_positions = desc.orientation == Orientation::positions;
-  Matrix matrix = {.lanes = by_positions ? 1 : tuning.unit.lanes,
-                   .fold = fold_for(desc, tuning.unit.lanes)};
-  for (const Tap& tap : desc.taps) matrix.depth += ceil_div(tap.run, matrix.fold);
-  matrix.vectors = ceil_div(desc.outputs, matrix.lanes) * desc.gates;
-  // A panel holds whole blocks.
-  const int widest = tuning.panel_vectors(matrix.depth, matrix.vectors, by_positions);
-  matrix.panel_vectors = static_cast<int>(
-      std::min<Index>(matrix.vectors, std::max(1, widest / desc.gates) * desc.gates));
-  // Narrow layers have few weights, and nothing widens one as it is broadcast.
-  matrix.storage = by_positions || matrix.fold > 1 ? WeightStorage::f32 : storage;
-  return matrix;
-}
 
 void set_epilogue(ProductShape& shape, Program program, std::vector<OperandLayout> layouts,
                   int gates, Index lanes) {
@@ -65,6 +34,7 @@ ProductShape shape_for(const Tuning& tuning, const ProductDesc& desc, const Matr
   shape.tile_rows =
       Tuning::tile_rows(tuning.unit.registers, matrix.panel_vectors, shape.by_positions());
   shape.x_step = desc.x_step * matrix.fold * desc.interleaved_chains;
+  shape.x_per_vector = desc.x_per_vector;
   for (int v = 0; v < matrix.panel_vectors; ++v)
     shape.started_vectors |= (desc.started_gates >> v % desc.gates & 1U) << v;
   shape.last_lanes =
@@ -99,12 +69,15 @@ void add_totals(ProductShape& shape, Index lanes) {
 
 Product::Product(Planner& planner, const ProductDesc& desc, std::string_view name,
                  WeightStorage storage, const Columns& columns)
-    : matrix_(matrix_for(planner.tuning(), desc, storage)), panels_(matrix_.panels()) {
+    : matrix_(matrix_for(planner.tuning(), desc, storage)),
+      outputs_(desc.outputs),
+      panels_(matrix_.panels()) {
   const Tuning& tuning = planner.tuning();
   const Index lanes = tuning.unit.lanes;
   const int fold = matrix_.fold;
   checked_count(name, {matrix_.depth, matrix_.columns()});
-  weights_ = AlignedBuffer(ceil_div(weight_bytes(), kFloatBytes));
+  group_floats_ = round_up(ceil_div(weight_bytes(), kFloatBytes), matrix_.lanes);
+  if (columns) weights_ = AlignedBuffer(checked_count(name, {desc.groups, group_floats_}));
   panel_sums_ = matrix_.panel_vectors * lanes / fold;
   const std::vector<DepthBlock> blocks =
       desc.interleaved_chains > 1
@@ -116,16 +89,24 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
       is_deep ? 0 : tuning.rows_per_block(matrix_.depth * fold * lanes / matrix_.lanes);
 
   // The columns run [block][gate][lane].
+  Index group = 0;
   const WeightSource source = {
-      name, storage, [&](Index column) {
+      name, storage,
+      [&](Index column) {
         const Index vector = column / matrix_.lanes;
         const Index output = vector / desc.gates * matrix_.lanes + column % matrix_.lanes;
-        return output < desc.outputs ? columns(static_cast<int>(vector % desc.gates), output)
-                                     : Column{};
-      }};
-  bias_ = AlignedBuffer(checked_count(name, {is_deep ? 2 : 1, matrix_.columns()}));
-  for (Index j = 0; j < matrix_.columns(); j += fold)
-    bias_.data()[j] = source.column(j / fold).bias;
+        return output < desc.outputs
+                   ? columns(static_cast<int>(vector % desc.gates), group * desc.outputs + output)
+                   : Column{};
+      },
+      desc.weight_places};
+  group_biases_ = (is_deep ? 2 : 1) * matrix_.columns();
+  bias_ = AlignedBuffer(checked_count(name, {desc.groups, group_biases_}));
+  const Index packed_groups = columns ? desc.groups : 0;
+  for (; group < packed_groups; ++group) {
+    for (Index j = 0; j < matrix_.columns(); j += fold)
+      bias_.data()[group * group_biases_ + j] = source.column(j / fold).bias;
+  }
 
   ProductShape whole = shape_for(tuning, desc, matrix_);
   whole.streams_weights = tuning.streams(weight_bytes());
@@ -142,33 +123,107 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
     }
     shape.matrix.depth = std::ssize(depths);
     if (is_deep) is_last ? add_totals(shape, lanes) : carry_sums(shape, lanes);
-    pack(source, shape.matrix, depths, shape.tail_values != 0 ? fold - shape.tail_values : 0,
-         reinterpret_cast<char*>(weights_.data()) + bytes_before);
+    for (group = 0; group < packed_groups; ++group) {
+      pack(source, shape.matrix, depths, shape.tail_values != 0 ? fold - shape.tail_values : 0,
+           reinterpret_cast<char*>(weights_.data() + group * group_floats_) + bytes_before);
+    }
     if (kernels_.empty() || kernels_.back().shape != shape)
       kernels_.push_back(planner.kernel(shape));
     if (is_deep) blocks_.push_back({block.x_offset - x_offset_, bytes_before, kernels_.size() - 1});
     bytes_before += shape.matrix.depth * matrix_.columns() * matrix_.value_bytes();
     whole.started_vectors = 0;
   }
+  if (is_deep) return;
+  for (const auto& [begin, end] : desc.tap_ranges) {
+    const DepthBlock block =
+        cut_in_order({desc.taps.begin() + begin, desc.taps.begin() + end}, desc.x_step, fold)[0];
+    ProductShape shape = whole;
+    shape.taps = block.taps;
+    for (Index t = 0; t < begin; ++t) shape.first_step += desc.taps[t].run / fold;
+    ranges_.emplace_back(planner.kernel(shape), block.x_offset);
+  }
 }
 
-void Product::run_in_parts(const Executor& executor, const ProductShape::Args& args) const {
+void Product::run(const Executor& executor, const float* x, Index x_stride, Index rows,
+                  const Operand* operands, const Selection& selection) const {
+  const auto* range =
+      selection.tap_range < 0 || ranges_.empty() ? nullptr : &ranges_[selection.tap_range];
+  const Kernel<ProductShape>& kernel = range != nullptr ? range->first : kernels_.front();
+  ProductShape::Args args = {
+      static_cast<const float*>(moved(x, range != nullptr ? range->second : x_offset_)),
+      x_stride,
+      selection.weights != nullptr ? selection.weights
+                                   : weights_.data() + selection.group * group_floats_,
+      bias_.data() + selection.group * group_biases_,
+      operands,
+      0,
+      rows,
+      0,
+      panels_,
+      0,
+      nullptr};
+  if (const Span outputs = selection.outputs; outputs.size() != 0 && outputs.size() != outputs_) {
+    const Index width = Index{matrix_.panel_vectors} * matrix_.lanes;
+    args.first_panel = outputs.begin / width;
+    args.end_panel = ceil_div(outputs.end, width);
+  }
+  if (rows <= most_rows_at_once_ && executor.threads <= 1) return kernel(args);
+  run_in_parts(executor, kernel, args);
+}
+
+void Product::lay_out(const Copier& copy, const float* weights, Index depth_stride,
+                      Index output_stride, float* memory) const {
+  const Index fold = matrix_.fold;
+  const Index width = Index{matrix_.panel_vectors} * matrix_.lanes;
+  for (std::size_t b = 0; b < std::max<std::size_t>(1, blocks_.size()); ++b) {
+    const ProductShape& shape = kernels_[blocks_.empty() ? 0 : blocks_[b].kernel].shape;
+    const Index depth = shape.matrix.depth;
+    if (fold > 1) {
+      const Index steps = shape.tail_values == 0 ? depth : depth - 1;
+      const Extent outputs = {outputs_, output_stride, fold};
+      copy(weights, memory,
+           {{steps, fold * depth_stride, width}, outputs, {fold, depth_stride, 1}});
+      if (steps < depth) {
+        std::fill_n(memory + steps * width, width, 0.0f);
+        copy(weights + steps * fold * depth_stride,
+             memory + steps * width + fold - shape.tail_values,
+             {outputs, {shape.tail_values, depth_stride, 1}});
+      }
+    }
+    for (Index panel = 0; fold == 1 && panel < panels_; ++panel) {
+      copy(weights + panel * width * output_stride, memory + panel * width * depth,
+           {{depth, depth_stride, Index{matrix_.vectors_in(panel)} * matrix_.lanes},
+            {std::min(width, outputs_ - panel * width), output_stride, 1}});
+    }
+    weights = static_cast<const float*>(moved(weights, depth * fold * depth_stride));
+    memory += depth * columns();
+  }
+}
+
+void Product::run_in_parts(const Executor& executor, const Kernel<ProductShape>& kernel,
+                           const ProductShape::Args& args) const {
   // Threads share the longer side, so that each reads only its part of the larger operand.
-  const bool by_rows = args.end_row >= columns() || panels_ == 1;
-  const Index pieces = by_rows ? args.end_row : panels_;
-  split(executor, task_count(executor, pieces, work(args.end_row)), pieces,
+  const Index panels = args.end_panel - args.first_panel;
+  const Index positions =
+      args.end_row * (kernel.shape.by_positions() ? kernel.shape.last_lanes : 1);
+  const bool by_rows =
+      (positions >= columns() && args.end_row > kernel.shape.tile_rows) || panels == 1;
+  const Index pieces = by_rows ? args.end_row : panels;
+  const Index first = by_rows ? 0 : args.first_panel;
+  const double share = static_cast<double>(panels) / static_cast<double>(panels_);
+  split(executor, task_count(executor, pieces, share * work(positions)), pieces,
         [&](Index begin, Index end) {
           ProductShape::Args part = args;
-          (by_rows ? part.first_row : part.first_panel) = begin;
-          (by_rows ? part.end_row : part.end_panel) = end;
-          blocks_.empty() ? run_by_row_blocks(part) : run_by_depth_blocks(part);
+          (by_rows ? part.first_row : part.first_panel) = first + begin;
+          (by_rows ? part.end_row : part.end_panel) = first + end;
+          blocks_.empty() ? run_by_row_blocks(kernel, part) : run_by_depth_blocks(part);
         });
 }
 
-void Product::run_by_row_blocks(ProductShape::Args args) const {
+void Product::run_by_row_blocks(const Kernel<ProductShape>& kernel, ProductShape::Args args) const {
   for (const Index end = args.end_row; args.first_row < end; args.first_row = args.end_row) {
     args.end_row = std::min(end, args.first_row + most_rows_at_once_);
-    kernels_.front()(args);
+    kernel(args);
   }
 }
 
@@ -200,9 +255,9 @@ void Product::run_by_row_blocks(ProductShape::Args args) const {
       std::fill_n(lost, rows * stride, 0.0f);
       for (std::size_t b = 0; b < blocks_.size(); ++b) {
         const bool is_last = b + 1 == blocks_.size();
-        part.x = args.x + blocks_[b].x_offset;
-        part.weights = weights_of(b, 0);
-        part.next_weights = is_last ? nullptr : weights_of(b + 1, panel);
+        part.x = static_cast<const float*>(moved(args.x, blocks_[b].x_offset));
+        part.weights = weights_of(args.weights, b, 0);
+        part.next_weights = is_last ? nullptr : weights_of(args.weights, b + 1, panel);
         part.bias = args.bias + (b == 0 ? 0 : columns());
         part.operands = is_last ? for_last : for_carrying;
         kernels_[blocks_[b].kernel](part);
@@ -211,8 +266,8 @@ void Product::run_by_row_blocks(ProductShape::Args args) const {
   }
 }
 
-const void* Product::weights_of(std::size_t block, Index panel) const {
-  return reinterpret_cast<const char*>(weights_.data()) + blocks_[block].weight_bytes_before +
+const void* Product::weights_of(const void* weights, std::size_t block, Index panel) const {
+  return static_cast<const char*>(weights) + blocks_[block].weight_bytes_before +
          panel * kernels_[blocks_[block].kernel].shape.matrix.panel_bytes();
 }
 

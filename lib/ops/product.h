@@ -2,32 +2,21 @@
 // rows, blocks of the depth, and threads. contract/product.h defines the terms.
 #pragma once
 
+#include "ops/copier.h"
 #include "ops/packing.h"
+#include "ops/product_desc.h"
 #include "runtime/aligned_buffer.h"
 #include "runtime/planner.h"
 
 namespace turnpike::detail {
-
-struct ProductDesc {
-  std::vector<Tap> taps;  // their runs count values; Product cuts them into chains
-  Index x_step = 1;
-  Index outputs = 1;  // of each gate
-  int gates = 1;
-  Orientation orientation = Orientation::outputs;
-  // Above 1, the only tap, which is short, is summed in the order that SequenceShape describes.
-  int interleaved_chains = 1;
-  unsigned started_gates = 0;  // bit g: the sums of gate g start from operand kStart
-  Program epilogue = {};
-  std::vector<OperandLayout> layouts = {};  // fewer than kMaxOperands
-  bool rows_adjoin = false;                 // every operand's stride will be `outputs`
-};
 
 class Product {
  public:
   using Columns = std::function<Column(int gate, Index output)>;
 
   Product() = default;
-  // `name` is that of the weights, for errors.
+  // `name` is that of the weights, for errors. The outputs of each group follow those of the one
+  // before. Without `columns` there is no bias, and each run brings its weights.
   Product(Planner& planner, const ProductDesc& desc, std::string_view name, WeightStorage storage,
           const Columns& columns);
 
@@ -59,8 +48,22 @@ class Product {
                                      backwards ? 1 : 0,
                                      nullptr};
     if (rows <= most_rows_at_once_ && executor.threads <= 1) return kernels_.front()(args);
-    run_in_parts(executor, args);
+    run_in_parts(executor, kernels_.front(), args);
   }
+
+  // What a run takes, if not all of the product.
+  struct Selection {
+    Index group = 0;
+    int tap_range = -1;
+    Span outputs = {};               // starts with a panel; empty for all
+    const float* weights = nullptr;  // from lay_out()
+  };
+  void run(const Executor& executor, const float* x, Index x_stride, Index rows,
+           const Operand* operands, const Selection& selection) const;
+
+  // Packs weights that come at run time into weight_bytes() of aligned memory.
+  void lay_out(const Copier& copy, const float* weights, Index depth_stride, Index output_stride,
+               float* memory) const;
 
  private:
   // A part of the depth, in a product that is too deep for one call of the kernel.
@@ -70,20 +73,26 @@ class Product {
     std::size_t kernel;
   };
 
-  void run_in_parts(const Executor& executor, const ProductShape::Args& args) const;
-  [[nodiscard]] const void* weights_of(std::size_t block, Index panel) const;
-  void run_by_row_blocks(ProductShape::Args args) const;
+  void run_in_parts(const Executor& executor, const Kernel<ProductShape>& kernel,
+                    const ProductShape::Args& args) const;
+  [[nodiscard]] const void* weights_of(const void* weights, std::size_t block, Index panel) const;
+  void run_by_row_blocks(const Kernel<ProductShape>& kernel, ProductShape::Args args) const;
   void run_by_depth_blocks(const ProductShape::Args& args) const;
 
   Matrix matrix_;  // of the whole depth
+  Index outputs_ = 0;
   Index panels_ = 0;
+  Index group_floats_ = 0;  // of weights
+  Index group_biases_ = 0;
   Index x_offset_ = 0;
   Index most_rows_at_once_ = 0;  // 0 if there are blocks
   Index panel_sums_ = 0;         // floats that one row's sums of one panel take
   AlignedBuffer weights_;
-  AlignedBuffer bias_;  // followed by zeros, for the later blocks
+  AlignedBuffer bias_;  // each group's followed by zeros, for the later blocks
   std::vector<Kernel<ProductShape>> kernels_;
   std::vector<Block> blocks_;
+  // For the tap ranges, each with its x_offset_. A deep product has none, and takes all taps.
+  std::vector<std::pair<Kernel<ProductShape>, Index>> ranges_;
 };
 
 }  // namespace turnpike::detail

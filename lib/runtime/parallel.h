@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "contract/tuning.h"
 #include "runtime/float_mode.h"
@@ -35,6 +36,28 @@ TURNPIKE_INLINE void split(const Executor& executor, Index tasks, Index pieces, 
     j.body(start(static_cast<Index>(index)), start(static_cast<Index>(index) + 1));
   };
   executor.parallel_for(executor.context, static_cast<std::size_t>(tasks), task, &job);
+}
+
+// How many tasks may need scratch at once.
+inline Index most_tasks(const Executor& executor) {
+  return static_cast<Index>(
+      std::clamp<std::uint64_t>(executor.threads, 1, std::numeric_limits<Index>::max()));
+}
+
+// For pieces of work that need scratch. If there are enough of them, each thread gets some, and
+// `floats` of the scratch. If not, they are done in turn, and may use the threads themselves.
+// Calls body(begin, end, scratch, executor).
+template <typename Body>
+TURNPIKE_INLINE void split_with_scratch(const Executor& executor, Index pieces, double work,
+                                        float* scratch, Index floats, const Body& body) {
+  const Index tasks = task_count(executor, std::numeric_limits<Index>::max(), work);
+  if (tasks <= 1 || pieces <= tasks / 2)
+    return body(0, pieces, scratch, tasks <= 1 ? Executor{} : executor);
+  const Index used = std::min(tasks, pieces);
+  split(executor, used, used, [&](Index task, Index /*end*/) {
+    const auto start = [&](Index i) { return i * (pieces / used) + std::min(i, pieces % used); };
+    body(start(task), start(task + 1), scratch + task * floats, Executor{});
+  });
 }
 
 }  // namespace turnpike::detail

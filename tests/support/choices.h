@@ -24,12 +24,14 @@ inline tp::Activation random_activation(Random& random) {
 }
 
 // The JIT has no f16 on SSE4.
+inline bool can_store(const Target& target, tp::WeightStorage storage) {
+  return storage != tp::WeightStorage::f16 || !target.is_jit() || target.isa != tp::Isa::sse4;
+}
+
 inline tp::WeightStorage random_storage(Random& random, const Target& target) {
   const tp::WeightStorage storage =
       random.one_in(2) ? tp::WeightStorage::f32 : random.up_to(tp::WeightStorage::bf16);
-  return storage == tp::WeightStorage::f16 && target.is_jit() && target.isa == tp::Isa::sse4
-             ? tp::WeightStorage::bf16
-             : storage;
+  return can_store(target, storage) ? storage : tp::WeightStorage::bf16;
 }
 
 // Leaves out f16's subnormals where the emulator would lose them.
