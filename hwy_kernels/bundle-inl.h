@@ -1,6 +1,6 @@
 // Several vectors that a recipe treats as one. A recipe is a long chain of latencies, and a CPU
 // looks too little ahead to overlap many of them by itself. Evaluated on a bundle, it comes out
-// with the instructions of the vectors interleaved. Only what exp needs is here.
+// with the instructions of the vectors interleaved.
 #if defined(TURNPIKE_HWY_BUNDLE_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TURNPIKE_HWY_BUNDLE_INL_H_
 #undef TURNPIKE_HWY_BUNDLE_INL_H_
@@ -13,15 +13,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-template <int kCount>
+template <int kCount, typename T = Vec>
 struct Bundle {
-  Vec v[kCount];
+  T v[kCount];
 };
 
 // The bundle of make(0), make(1), ...
 template <int kCount, typename Make>
-HWY_INLINE Bundle<kCount> bundle_of(const Make& make) {
-  Bundle<kCount> result = {};
+HWY_INLINE auto bundle_of(const Make& make) {
+  Bundle<kCount, decltype(make(0))> result;
   unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { result.v[i] = make(i); });
   return result;
 }
@@ -35,29 +35,59 @@ HWY_INLINE Bundle<kCount> operator+(Bundle<kCount> a, Bundle<kCount> b) {
   return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return a.v[i] + b.v[i]; });
 }
 template <int kCount>
+HWY_INLINE Bundle<kCount> operator-(Bundle<kCount> a, Bundle<kCount> b) {
+  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return a.v[i] - b.v[i]; });
+}
+template <int kCount>
 HWY_INLINE Bundle<kCount> operator*(Bundle<kCount> a, Bundle<kCount> b) {
   return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return a.v[i] * b.v[i]; });
 }
 template <int kCount>
-HWY_INLINE Bundle<kCount> mul_add(Bundle<kCount> a, Bundle<kCount> b, Bundle<kCount> c) {
-  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return mul_add(a.v[i], b.v[i], c.v[i]); });
+HWY_INLINE Bundle<kCount> select(Bundle<kCount, Mask> mask, Bundle<kCount> yes, Bundle<kCount> no) {
+  return bundle_of<kCount>([&](int i)
+                               TURNPIKE_LAMBDA { return select(mask.v[i], yes.v[i], no.v[i]); });
 }
-template <int kCount>
-HWY_INLINE Bundle<kCount> at_least(Bundle<kCount> x, Bundle<kCount> bound) {
-  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return at_least(x.v[i], bound.v[i]); });
-}
-template <int kCount>
-HWY_INLINE Bundle<kCount> at_most(Bundle<kCount> x, Bundle<kCount> bound) {
-  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return at_most(x.v[i], bound.v[i]); });
-}
-template <int kCount>
-HWY_INLINE Bundle<kCount> round_down(Bundle<kCount> x) {
-  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return round_down(x.v[i]); });
-}
-template <int kCount>
-HWY_INLINE Bundle<kCount> exponent_from_low_bits(Bundle<kCount> x) {
-  return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return exponent_from_low_bits(x.v[i]); });
-}
+
+// These overload a function of one, two or three vectors for bundles.
+#ifndef TURNPIKE_BUNDLED_1
+#define TURNPIKE_BUNDLED_1(f)                                                   \
+  template <int kCount, typename T>                                             \
+  HWY_INLINE auto f(Bundle<kCount, T> a) {                                      \
+    return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return f(a.v[i]); }); \
+  }
+#define TURNPIKE_BUNDLED_2(f)                                                           \
+  template <int kCount, typename T>                                                     \
+  HWY_INLINE auto f(Bundle<kCount, T> a, Bundle<kCount, T> b) {                         \
+    return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return f(a.v[i], b.v[i]); }); \
+  }
+#define TURNPIKE_BUNDLED_3(f)                                                                   \
+  template <int kCount, typename T>                                                             \
+  HWY_INLINE auto f(Bundle<kCount, T> a, Bundle<kCount, T> b, Bundle<kCount, T> c) {            \
+    return bundle_of<kCount>([&](int i) TURNPIKE_LAMBDA { return f(a.v[i], b.v[i], c.v[i]); }); \
+  }
+#endif
+
+TURNPIKE_BUNDLED_1(absolute)
+TURNPIKE_BUNDLED_1(exponent_from_low_bits)
+TURNPIKE_BUNDLED_1(is_number)
+TURNPIKE_BUNDLED_1(round_down)
+TURNPIKE_BUNDLED_1(square_root)
+TURNPIKE_BUNDLED_1(to_mask)
+TURNPIKE_BUNDLED_1(to_slot)
+TURNPIKE_BUNDLED_2(add_int)
+TURNPIKE_BUNDLED_2(at_least)
+TURNPIKE_BUNDLED_2(at_most)
+TURNPIKE_BUNDLED_2(both)
+TURNPIKE_BUNDLED_2(but_not)
+TURNPIKE_BUNDLED_2(divide)
+TURNPIKE_BUNDLED_2(either)
+TURNPIKE_BUNDLED_2(less)
+TURNPIKE_BUNDLED_2(less_or_equal)
+TURNPIKE_BUNDLED_2(maximum)
+TURNPIKE_BUNDLED_2(times_one_plus)
+TURNPIKE_BUNDLED_3(mul_add)
+TURNPIKE_BUNDLED_3(mul_sub)
+TURNPIKE_BUNDLED_3(neg_mul_add)
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

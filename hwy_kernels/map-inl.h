@@ -17,6 +17,8 @@ using ProgramLoop = void (*)(const Program& program, const MapShape::Args& args)
 ProgramLoop loop_for(const Program& program);
 
 void interpret(const Program& program, const MapShape::Args& args);
+// The same as a kernel of its own, which may take more of the stack.
+void interpret_map(const MapShape& shape, const MapShape::Args& args);
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -102,7 +102,7 @@ void map(const MapShape& shape, const MapShape::Args& args) {
 template <std::size_t kIndex = 0>
 HWY_INLINE KernelFn<MapShape> map_for(const MapShape& shape) {
   if constexpr (kIndex == kCompiled) {
-    return map<interpret>;
+    return interpret_map;
   } else {
     if (shape.program.compiled != static_cast<int>(kIndex)) return map_for<kIndex + 1>(shape);
     if constexpr (kIsElementwise<kIndex>) {

@@ -24,6 +24,7 @@ template <typename V>
 HWY_INLINE V mul_sub(V a, V b, V c) {
   return hn::MulSub(a, b, c);
 }
+HWY_INLINE Vec neg_mul_add(Vec a, Vec b, Vec c) { return hn::NegMulAdd(a, b, c); }
 template <typename V>
 HWY_INLINE auto less(V a, V b) {
   return hn::Lt(a, b);

@@ -91,9 +91,20 @@ void Emitter::fit_lanes(Index count) {
   while (lanes_ > 4 && count <= lanes_ / 2) lanes_ /= 2;
 }
 
+bool Emitter::claim(int index) {
+  const std::uint64_t bit = std::uint64_t{1} << index;
+  if (holders_[index] != 0 || (barred_ & bit) != 0) return false;
+  claimed_ |= bit;
+  return true;
+}
+
+int Emitter::free_registers() const {
+  return static_cast<int>(std::count(holders_.begin(), holders_.begin() + registers(), 0));
+}
+
 Vec Emitter::allocate() {
   for (int index = 0; index < registers(); ++index) {
-    if (holders_[index] != 0) continue;
+    if (!claim(index)) continue;
     vectors_touched_ = std::max(vectors_touched_, index + 1);
     return {this, index};
   }
@@ -102,7 +113,7 @@ Vec Emitter::allocate() {
 
 Vec Emitter::allocate_mask() {
   for (int index = kFirstMask; index < kFirstMask + kMasks; ++index) {
-    if (holders_[index] == 0) return {this, index};
+    if (claim(index)) return {this, index};
   }
   throw Declined{"the kernel needs more mask registers than there are"};
 }
@@ -168,6 +179,46 @@ void Emitter::pin_constants(const std::function<void()>& body, int spare) {
   for (const Lanes& entry : pool_entries_) {
     if (std::ranges::count(entry, entry[0]) == kMaxLanes && room-- > 0)
       pinned_[entry[0]] = own(aligned(pool_entry(entry)));
+  }
+}
+
+Emitter::Usage Emitter::usage_of(const std::function<void()>& body) {
+  const std::size_t start = getSize();
+  claimed_ = 0;
+  body();
+  const int masks = std::popcount(claimed_ >> kFirstMask);
+  const Usage usage = {std::popcount(claimed_) - masks, masks,
+                       static_cast<Index>(getSize() - start)};
+  setSize(start);
+  fit_lanes(max_lanes());
+  return usage;
+}
+
+// No instruction depends on where it lies, so the bytes can be moved. A strand is cut after each
+// arithmetic instruction.
+void Emitter::weave(int count, const std::function<void(int)>& strand) {
+  const std::size_t start = getSize();
+  std::vector<std::vector<std::size_t>> cuts(count);
+  std::size_t turns = 0;
+  claimed_ = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto cut = [this, &list = cuts[i]] { list.push_back(getSize()); };
+    cut();
+    interleave(cut);
+    strand(i);
+    cut();
+    turns = std::max(turns, cuts[i].size());
+    barred_ = claimed_;
+  }
+  interleave(nullptr);
+  barred_ = 0;
+  const std::vector<std::uint8_t> apart(code_bytes + start, code_bytes + getSize());
+  std::uint8_t* to = code_bytes + start;
+  for (std::size_t turn = 1; turn < turns; ++turn) {
+    for (const std::vector<std::size_t>& list : cuts) {
+      if (turn < list.size())
+        to = std::copy_n(apart.data() + (list[turn - 1] - start), list[turn] - list[turn - 1], to);
+    }
   }
 }
 

@@ -76,8 +76,20 @@ enum class Op {
   add_int,
   times_power_of_two
 };
-enum class UnaryOp { sqrt, floor, round, shift_to_exponent, shift_to_high_half, fraction };
+enum class UnaryOp {
+  sqrt,
+  floor,
+  round,
+  shift_to_exponent,
+  shift_to_high_half,
+  shift_to_sign,
+  int_to_float,
+  fraction,
+  exponent,
+  mantissa
+};
 enum class Compare {
+  equal,
   less,
   less_or_equal,
   not_less_or_equal,
@@ -106,6 +118,8 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   [[nodiscard]] int registers() const { return facts().registers; }
   [[nodiscard]] bool has_fma() const { return facts().has_fma; }
   // Op::times_power_of_two, and UnaryOp::fraction: what rounding to the nearest integer leaves.
+  // Also UnaryOp::exponent, which is floor(log2 |x|), and UnaryOp::mantissa, which is x scaled by a
+  // power of two into [3/4, 3/2), or NaN below 0.
   [[nodiscard]] bool has_exponent_ops() const { return facts().has_exponent_ops; }
   [[nodiscard]] int lanes() const { return lanes_; }
   // Operations from here on use the narrowest register that holds `count` floats.
@@ -139,6 +153,20 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // latencies.
   void interleave(std::function<void()> filler) { filler_ = std::move(filler); }
 
+  // What `body` takes, beyond the registers that are held now. It is emitted on trial, as above.
+  struct Usage {
+    int registers;
+    int masks;
+    Index bytes;
+  };
+  Usage usage_of(const std::function<void()>& body);
+  [[nodiscard]] int free_registers() const;
+  static constexpr int kMasks = 7;
+  // Emits strand(i) for each i below `count`, each with registers of its own, and then lets their
+  // instructions take turns. Strands must be independent, define no label, and hold no general
+  // register across arithmetic.
+  void weave(int count, const std::function<void(int)>& strand);
+
   // A whole, aligned vector, read by the instruction that uses it.
   Vec aligned(const Address& address) { return {this, Vec::kInMemory, address}; }
   // `count` floats, at any alignment; other lanes are 0. No other byte is touched.
@@ -170,6 +198,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec binary(Op op, Vec a, Vec b);
   Vec unary(UnaryOp op, Vec a);
   Vec mul_add(Vec a, Vec b, Vec c, Op then = Op::add);  // or Op::sub
+  Vec neg_mul_add(Vec a, Vec b, Vec c);                 // c - a * b
   Vec maximum(Vec a, Vec b);                            // NaN if either is
   Vec compare(Compare how, Vec a, Vec b);
   Vec select(Vec mask, Vec yes, Vec no);
@@ -188,8 +217,10 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   friend class Vec;
   friend class Gp;
   static constexpr int kFirstMask = 32;
-  static constexpr int kMasks = 7;
 
+  enum class Fusion { add, sub, negated };
+  Vec fused(Fusion how, Vec a, Vec b, Vec c);
+  bool claim(int index);
   Vec allocate();
   Vec allocate_mask();
   [[nodiscard]] bool is_sole(const Vec& v) const;
@@ -223,6 +254,9 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Xbyak::Reg64 pool_;
   std::array<int, kFirstMask + kMasks> holders_ = {};
   int vectors_touched_ = 0;  // registers are handed out from 0 up
+  // A bit for each vector or mask register: handed out lately, and not to be handed out.
+  std::uint64_t claimed_ = 0;
+  std::uint64_t barred_ = 0;
   unsigned gps_held_ = 0;
   unsigned gps_touched_ = 0;
   Index frame_bytes_ = 0;

@@ -14,6 +14,7 @@ bool commutes(Op op) {
 
 std::uint8_t predicate(Compare how) {
   switch (how) {
+    case Compare::equal: return 0;
     case Compare::less: return 1;
     case Compare::less_or_equal: return 2;
     case Compare::unordered: return 3;
@@ -100,6 +101,7 @@ Vec Emitter::unary(UnaryOp op, Vec a) {
   constexpr std::uint8_t kNearestAndQuiet = 8;
   constexpr std::uint8_t kDownAndQuiet = 9;
   constexpr std::uint8_t kMantissaBits = 23;
+  constexpr std::uint8_t kAroundOneOrNan = 15;
   const bool sse = isa_ == Isa::sse4;
   a = sse ? own(std::move(a)) : in_register(std::move(a));
   Vec result = destination(a);
@@ -108,9 +110,17 @@ Vec Emitter::unary(UnaryOp op, Vec a) {
   const std::uint8_t rounding = op == UnaryOp::floor ? kDownAndQuiet : kNearestAndQuiet;
   if (op == UnaryOp::sqrt) {
     sse ? sqrtps(d, x) : vsqrtps(d, x);
-  } else if (op == UnaryOp::shift_to_exponent || op == UnaryOp::shift_to_high_half) {
-    const std::uint8_t bits = op == UnaryOp::shift_to_exponent ? kMantissaBits : 16;
+  } else if (op >= UnaryOp::shift_to_exponent && op <= UnaryOp::shift_to_sign) {
+    const std::uint8_t bits = op == UnaryOp::shift_to_exponent ? kMantissaBits
+                              : op == UnaryOp::shift_to_sign   ? 31
+                                                               : 16;
     sse ? pslld(d, bits) : vpslld(d, x, bits);
+  } else if (op == UnaryOp::int_to_float) {
+    sse ? cvtdq2ps(d, x) : vcvtdq2ps(d, x);
+  } else if (op == UnaryOp::exponent) {
+    vgetexpps(d, x);
+  } else if (op == UnaryOp::mantissa) {
+    vgetmantps(d, x, kAroundOneOrNan);
   } else if (op == UnaryOp::fraction) {
     vreduceps(d, x, rounding);
   } else if (isa_ == Isa::avx512) {
@@ -122,28 +132,39 @@ Vec Emitter::unary(UnaryOp op, Vec a) {
 }
 
 Vec Emitter::mul_add(Vec a, Vec b, Vec c, Op then) {
-  const bool adds = then == Op::add;
+  return fused(then == Op::add ? Fusion::add : Fusion::sub, std::move(a), std::move(b),
+               std::move(c));
+}
+
+Vec Emitter::neg_mul_add(Vec a, Vec b, Vec c) {
+  return fused(Fusion::negated, std::move(a), std::move(b), std::move(c));
+}
+
+Vec Emitter::fused(Fusion how, Vec a, Vec b, Vec c) {
+  const bool adds = how == Fusion::add;
+  const bool subtracts = how == Fusion::sub;
   if (!has_fma()) {
     Vec product = binary(Op::mul, std::move(a), std::move(b));
-    return adds ? binary(then, std::move(c), std::move(product))
-                : binary(then, std::move(product), std::move(c));
+    return subtracts ? binary(Op::sub, std::move(product), std::move(c))
+                     : binary(adds ? Op::add : Op::sub, std::move(c), std::move(product));
   }
   if (a.index_ == Vec::kInMemory || (!is_sole(a) && is_sole(b))) std::swap(a, b);
   a = in_register(std::move(a));
   Vec result;
   if (is_sole(c) || !is_sole(a) || (b.index_ == Vec::kInMemory && c.index_ == Vec::kInMemory)) {
     result = own(std::move(c));
-    with_operand(b, [&](const Xbyak::Operand& y) {
-      adds ? vfmadd231ps(reg(result), reg(a), y) : vfmsub231ps(reg(result), reg(a), y);
+    with_operand(b, [&, d = reg(result), x = reg(a)](const Xbyak::Operand& y) {
+      adds ? vfmadd231ps(d, x, y) : subtracts ? vfmsub231ps(d, x, y) : vfnmadd231ps(d, x, y);
     });
   } else if (b.index_ == Vec::kInMemory) {
     result = std::move(a);
-    adds ? vfmadd132ps(reg(result), reg(c), ptr[b.address_])
-         : vfmsub132ps(reg(result), reg(c), ptr[b.address_]);
+    with_operand(b, [&, d = reg(result), z = reg(c)](const Xbyak::Operand& y) {
+      adds ? vfmadd132ps(d, z, y) : subtracts ? vfmsub132ps(d, z, y) : vfnmadd132ps(d, z, y);
+    });
   } else {
     result = std::move(a);
-    with_operand(c, [&](const Xbyak::Operand& z) {
-      adds ? vfmadd213ps(reg(result), reg(b), z) : vfmsub213ps(reg(result), reg(b), z);
+    with_operand(c, [&, d = reg(result), y = reg(b)](const Xbyak::Operand& z) {
+      adds ? vfmadd213ps(d, y, z) : subtracts ? vfmsub213ps(d, y, z) : vfnmadd213ps(d, y, z);
     });
   }
   a = b = c = {};

@@ -1,4 +1,5 @@
 // The map kernel: a program along rows of a fixed size.
+#include "jit_kernels/hoisting.h"
 #include "jit_kernels/program.h"
 
 namespace turnpike::detail::jit_kernels {
@@ -6,14 +7,16 @@ namespace {
 
 using Args = MapShape::Args;
 
+// The other general registers count rows and rounds, and reach the pointers that are on the stack.
+constexpr int kPointersInRegisters = 8;
+
 class MapGenerator {
  public:
-  MapGenerator(Emitter& e, const MapShape& shape) : e_(e), shape_(shape) {}
+  MapGenerator(Emitter& e, const MapShape& shape) : e_(e), shape_(shape), hoisted_(hoist(shape)) {}
 
   void emit_all() {
     aim_pointers();
-    // A tail's load takes one more register.
-    if (shape_.size > e_.max_lanes()) e_.pin_constants([&] { vector(0, e_.max_lanes()); }, 1);
+    share_out_registers();
     if (!shape_.has_rows()) {
       row();
       return;
@@ -22,70 +25,156 @@ class MapGenerator {
     e_.mov(rows, e_.arg(offsetof(Args, rows)));
     e_.count_down(rows, [&] {
       const Index moved = row();
-      for (int i = 0; i < kMaxOperands; ++i) {
-        if (!pointers_[i]) continue;
-        e_.add_bytes(*pointers_[i],
-                     (shape_.strides[i].row - (walks_[i] ? moved : 0)) * kFloatBytes);
-      }
+      for (int i = 0; i < kMaxOperands; ++i)
+        advance(i, shape_.strides[i].row - (pointers_[i].walks ? moved : 0));
     });
   }
 
  private:
+  // A pointer that moves has a register or a place on the stack. Others stay in the Args' list.
+  struct Pointer {
+    std::optional<Gp> reg;
+    std::optional<Address> place;
+    bool walks = false;  // along a row, as all but scalars do
+  };
+  // A held value is in a register, or else on the stack.
+  struct Held {
+    Vec value;
+    std::optional<Address> place;
+  };
+
+  void fetch_pointer(const Gp& to, int operand) {
+    if (const auto& place = pointers_[operand].place) return e_.mov(to, e_.qword[*place]);
+    e_.mov(to, e_.arg(offsetof(Args, operands)));
+    e_.mov(to, e_.qword[to + operand * sizeof(void*)]);
+  }
+
   void aim_pointers() {
-    const Gp list(e_);
-    e_.mov(list, e_.arg(offsetof(Args, operands)));
-    for (const Step& step : shape_.program.steps) {
-      if (step.op > Opcode::store) continue;
-      std::optional<Gp>& pointer = pointers_[step.operand];
-      if (!pointer) e_.mov(pointer.emplace(e_), e_.qword[list + step.operand * sizeof(void*)]);
-      if (step.op != Opcode::scalar) {
-        walks_[step.operand] = true;
-      } else if (Vec& scalar = scalars_[{step.operand, step.part}]; scalar.empty()) {
-        scalar = e_.broadcast(address(step.operand, step.part, 0));
+    int count = 0;
+    for (const int level : {Hoisted::kEachVector, Hoisted::kEachRow}) {
+      for (const Step& step : hoisted_.programs[level].steps) {
+        if (step.op > Opcode::store || step.operand == Hoisted::kHeld) continue;
+        Pointer& pointer = pointers_[step.operand];
+        if (pointer.reg || pointer.place) continue;
+        pointer.walks = level == Hoisted::kEachVector;
+        if (count++ < kPointersInRegisters) {
+          fetch_pointer(pointer.reg.emplace(e_), step.operand);
+        } else {
+          const Gp value(e_);
+          fetch_pointer(value, step.operand);
+          e_.mov(e_.qword[pointer.place.emplace(e_.reserve(sizeof(void*)))], value);
+        }
       }
     }
   }
 
-  [[nodiscard]] Address address(int operand, int part, Index offset) const {
-    return at(*pointers_[operand], part * shape_.strides[operand].part + offset);
+  void advance(int operand, Index floats) {
+    const Pointer& pointer = pointers_[operand];
+    if (pointer.reg) e_.add_bytes(*pointer.reg, floats * kFloatBytes);
+    if (!pointer.place || floats == 0) return;
+    const Gp bytes(e_);
+    e_.mov(bytes, floats * kFloatBytes);
+    e_.add(e_.qword[*pointer.place], bytes);
   }
 
-  void vector(Index offset, Index count) {
-    const ProgramIo io = {static_cast<int>(count),
-                          [&](const Step& step) {
-                            return step.op == Opcode::scalar
-                                       ? scalars_.at({step.operand, step.part})
-                                       : e_.load(address(step.operand, step.part, offset), count);
-                          },
-                          [&](const Step& step, Vec value) {
-                            e_.store(address(step.operand, step.part, offset), std::move(value),
-                                     count);
-                          }};
-    emit_program(e_, shape_.program, {&io, 1});
+  // `spare` may take a register, which has to be kept until the address is used.
+  Address address(const Step& step, Index offset, std::optional<Gp>& spare) {
+    const std::optional<Gp>& reg = pointers_[step.operand].reg;
+    if (!reg) fetch_pointer(spare.emplace(e_), step.operand);
+    return at(reg ? *reg : *spare, step.part * shape_.strides[step.operand].part + offset);
+  }
+
+  // The registers go first to the steps of one vector, then to the held values, then to more
+  // vectors, and last to constants. Leaves the values that never change computed.
+  void share_out_registers() {
+    const Index lanes = e_.max_lanes();
+    const Index vectors = shape_.size / lanes;
+    // For the trials, any address will do.
+    held_.assign(hoisted_.held, {e_.aligned(e_.arg_address(0)), e_.arg_address(0)});
+    const auto usage = [&](int level) { return e_.usage_of([&] { run(level, 0, lanes); }); };
+    const Emitter::Usage each = usage(Hoisted::kEachVector);
+    const int most = std::max(
+        {each.registers, usage(Hoisted::kOnce).registers, usage(Hoisted::kEachRow).registers});
+    // A tail's load takes one more register.
+    for (Held& held : held_) {
+      if (e_.free_registers() > most + 1) {
+        held = {e_.zero(), {}};
+      } else {
+        const Address place = e_.reserve(lanes * kFloatBytes);
+        held = {e_.aligned(place), place};
+      }
+    }
+    run(Hoisted::kOnce, 0, lanes);
+    if (!is_short()) {
+      strands_ = static_cast<int>(std::max<Index>(
+          1, std::min<Index>({Tuning::kMostInterleaved, vectors,
+                              e_.free_registers() / std::max(each.registers, 1),
+                              Emitter::kMasks / std::max(each.masks, 1),
+                              Tuning::kMostWovenBytes / std::max<Index>(each.bytes, 1)})));
+    }
+    if (shape_.size <= lanes && !shape_.has_rows()) return;
+    e_.pin_constants(
+        [&] {
+          run(Hoisted::kEachRow, 0, lanes);
+          woven(0, strands_);
+        },
+        1);
+  }
+
+  [[nodiscard]] bool is_short() const { return hoisted_.programs[Hoisted::kEachVector].is_light(); }
+
+  void run(int level, Index offset, Index count) {
+    const auto read = [&](const Step& step) {
+      if (step.operand == Hoisted::kHeld) return held_[step.part].value;
+      std::optional<Gp> spare;
+      const Address from = address(step, offset, spare);
+      return step.op == Opcode::scalar ? e_.broadcast(from) : e_.load(from, count);
+    };
+    const auto write = [&](const Step& step, Vec value) {
+      std::optional<Gp> spare;
+      if (step.operand != Hoisted::kHeld)
+        return e_.store(address(step, offset, spare), std::move(value), count);
+      const Held& held = held_[step.part];
+      held.place ? e_.store(*held.place, std::move(value), count) : e_.assign(held.value, value);
+    };
+    const ProgramIo io = {static_cast<int>(count), read, write};
+    emit_program(e_, hoisted_.programs[level], {&io, 1});
+  }
+
+  // `count` whole vectors, from vector `first` on.
+  void woven(Index first, Index count) {
+    const Index lanes = e_.max_lanes();
+    e_.weave(static_cast<int>(count),
+             [&](int i) { run(Hoisted::kEachVector, (first + i) * lanes, lanes); });
   }
 
   // Returns how far the pointers have moved.
   Index row() {
-    for (const auto& [place, scalar] : scalars_) {
-      if (shape_.strides[place.first].row != 0)
-        e_.assign(scalar, e_.broadcast(address(place.first, place.second, 0)));
-    }
-    const bool is_short = shape_.program.steps.size() <= Tuning::kMostLightSteps;
-    return for_each_vector(
-        e_, shape_.size, is_short ? Tuning::kGeneratedUnroll : 1,
-        [&](Index offset, Index count) { vector(offset, count); },
-        [&](Index floats) {
+    const Index lanes = e_.max_lanes();
+    const Index vectors = shape_.size / lanes;
+    const Index groups = vectors / strands_;
+    run(Hoisted::kEachRow, 0, lanes);
+    const Index unmoved = e_.repeat(
+        groups, is_short() ? Tuning::kGeneratedUnroll : 1,
+        [&](Index group) { woven(group * strands_, strands_); },
+        [&](Index count) {
           for (int i = 0; i < kMaxOperands; ++i) {
-            if (walks_[i]) e_.add_bytes(*pointers_[i], floats * kFloatBytes);
+            if (pointers_[i].walks) advance(i, count * strands_ * lanes);
           }
         });
+    woven(unmoved * strands_, vectors % strands_);
+    const Index moved = (groups - unmoved) * strands_ * lanes;
+    if (shape_.size % lanes != 0)
+      run(Hoisted::kEachVector, vectors * lanes - moved, shape_.size % lanes);
+    return moved;
   }
 
   Emitter& e_;
   const MapShape& shape_;
-  std::array<std::optional<Gp>, kMaxOperands> pointers_;
-  std::array<bool, kMaxOperands> walks_ = {};   // along a row, as all but scalars do
-  std::map<std::pair<int, int>, Vec> scalars_;  // by operand and part
+  const Hoisted hoisted_;
+  std::array<Pointer, kMaxOperands> pointers_;
+  std::vector<Held> held_;
+  int strands_ = 1;  // vectors whose instructions take turns
 };
 
 }  // namespace

@@ -6,6 +6,32 @@ namespace turnpike::detail::jit_kernels {
 
 namespace {
 
+// What functions-inl.h asks of a backend.
+Vec constant_bits(const Vec& like, std::int32_t bits) { return like.emitter().constant_int(bits); }
+Vec bit_and(Vec a, Vec b) { return binary(Op::bit_and, a, b); }
+Vec bit_xor(Vec a, Vec b) { return binary(Op::bit_xor, a, b); }
+Vec equal(Vec a, Vec b) { return compare(Compare::equal, std::move(a), std::move(b)); }
+Vec round_to_even(Vec x) { return unary(UnaryOp::round, x); }
+Vec sign_from_low_bit(Vec x) { return unary(UnaryOp::shift_to_sign, x); }
+Vec int_to_float(Vec x) { return unary(UnaryOp::int_to_float, x); }
+Vec split_exponent(Vec& x);
+
+// Here a recipe is a generator, which runs once: small code matters more than inlining.
+#pragma push_macro("TURNPIKE_INLINE")
+#undef TURNPIKE_INLINE
+#define TURNPIKE_INLINE inline
+#include "contract/functions-inl.h"
+#include "contract/program-inl.h"
+#pragma pop_macro("TURNPIKE_INLINE")
+
+Vec split_exponent(Vec& x) {
+  Emitter& e = x.emitter();
+  if (!e.has_exponent_ops()) return split_exponent<Vec>(x);
+  Vec exponent = e.unary(UnaryOp::exponent, x);
+  x = unary(UnaryOp::mantissa, x);
+  return std::move(exponent) - e.unary(UnaryOp::exponent, x);
+}
+
 using Slots = std::array<Vec, kMaxSlots>;
 
 void emit_step(Emitter& e, const Step& step, const ProgramIo& io, Slots& slots) {

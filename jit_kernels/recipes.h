@@ -59,6 +59,10 @@ inline Vec mul_sub(Vec a, Vec b, Vec c) {
   Emitter& e = a.emitter();
   return e.mul_add(std::move(a), std::move(b), std::move(c), Op::sub);
 }
+inline Vec neg_mul_add(Vec a, Vec b, Vec c) {
+  Emitter& e = a.emitter();
+  return e.neg_mul_add(std::move(a), std::move(b), std::move(c));
+}
 inline Vec times_one_plus(const Vec& s, const Vec& x) {
   return s.emitter().has_fma() ? mul_add(s, x, s) : (x + constant(x, 1)) * s;
 }
@@ -132,7 +136,6 @@ inline Vec apply(const Function& f, Vec x) {
 }
 
 #include "contract/cell-inl.h"
-#include "contract/program-inl.h"
 #include "contract/weights-inl.h"
 
 }  // namespace turnpike::detail::jit_kernels

@@ -4,6 +4,7 @@
 // defined the arithmetic operators and these functions for its V:
 //   constant(like, c)          c in every lane
 //   mul_add, mul_sub(a, b, c)  a * b + c and a * b - c, fused where the CPU can
+//   neg_mul_add(a, b, c)       c - a * b, likewise
 //   at_most(x, b), at_least    clamps that pass on a NaN in x
 //   divide, absolute, square_root, round_down, less, select
 //   exponent_from_low_bits(x)  the bits of x, shifted left by 23
@@ -148,13 +149,65 @@ TURNPIKE_INLINE V exp_minus_one(V x) {
   return divide(x + x, constant(x, 1) - x);
 }
 
+// Within 1e-6, relative.
+template <typename V>
+TURNPIKE_INLINE V elu(V x, float alpha) {
+  const V negative = exp_minus_one(x) * constant(x, alpha);
+  return select(less(x, constant(x, 0)), negative, x);
+}
+
+// The next four are x times a factor that falls to 0. Each bounds x where the factor has reached 0,
+// since -infinity times 0 would be NaN.
+
+// Within 5e-7, relative; below -87 the result may be 0.
+template <typename V>
+TURNPIKE_INLINE V silu(V x) {
+  x = at_least(x, constant(x, -88.0f));
+  return sigmoid(x) * x;
+}
+
+// Within 3e-7, relative: near -3, x + 3 is exact.
+template <typename V>
+TURNPIKE_INLINE V hard_swish(V x) {
+  x = at_least(x, constant(x, -3));
+  return at_most((x + constant(x, 3)) * constant(x, 1.0f / 6), constant(x, 1)) * x;
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel. Within 2e-6, relative, from -3 up. Below
+// that the rounding of u counts, up to 2e-5; below -9.9 the result may be 0.
+template <typename V>
+TURNPIKE_INLINE V gelu_tanh(V x) {
+  x = at_least(x, constant(x, -11.0f));
+  return sigmoid(polynomial(x * x, 1.59576912f, 0.0713548163f) * x) * x;
+}
+
+// relu(x) - a Q(a), where a = |x|, and Q is the tail of the normal distribution: e^(-a^2 / 2) times
+// a rational function. Within 2e-6, relative, from -3 up. Below that the rounding of a^2 counts, up
+// to 2e-5; below -13 the result may be 0.
+template <typename V>
+TURNPIKE_INLINE V gelu(V x) {
+  V a = at_most(absolute(x), constant(x, 13.26f));  // where 2^n has become the bits of 0
+  V bell = a * a;
+  {
+    const V ratio = polynomial(a, 12.8482272f, 9.01259998f, 2.90580319f, 0.398855084f) * a;
+    V below = mul_add(a + constant(x, 7.2760042f), a, constant(x, 23.706062f));
+    below = mul_add(mul_add(below, a, constant(x, 38.5277842f)), a, constant(x, 25.6964585f));
+    a = divide(ratio, below);
+  }
+  const V shifted = mul_add(bell, constant(x, -kLog2E / 2), constant(x, kExponentShift));
+  bell = mul_sub(bell, constant(x, -kLog2E / 2), shifted - constant(x, kExponentShift));
+  a = a * polynomial(bell, 1.00000012f, 0.693147242f, 0.240219161f, 0.0555008575f, 0.00968530681f,
+                     0.00135206815f);
+  return neg_mul_add(a, exponent_from_low_bits(shifted), relu(x));
+}
+
 template <typename V>
 TURNPIKE_INLINE V activate(const Function& f, V x) {
   switch (f.kind) {
     case ActivationKind::identity: return x;
     case ActivationKind::relu: return relu(x);
-    case ActivationKind::sigmoid: return sigmoid(x);
-    case ActivationKind::tanh: return tanh(x);
+    case ActivationKind::sigmoid: return sigmoid(std::move(x));
+    case ActivationKind::tanh: return tanh(std::move(x));
     case ActivationKind::hard_sigmoid:
       return clamp(mul_add(x, constant(x, f.alpha), constant(x, f.beta)), 0, 1);
     case ActivationKind::softsign:
@@ -166,13 +219,18 @@ TURNPIKE_INLINE V activate(const Function& f, V x) {
       return select(less(x, constant(x, 0)), x * constant(x, f.alpha), x);
     case ActivationKind::thresholded_relu:
       return select(less_or_equal(x, constant(x, f.alpha)), constant(x, 0), x);
-    case ActivationKind::elu: {
-      const V negative = exp_minus_one(x) * constant(x, f.alpha);
-      return select(less(x, constant(x, 0)), negative, x);
-    }
+    case ActivationKind::elu: return elu(std::move(x), f.alpha);
     case ActivationKind::affine: return mul_add(x, constant(x, f.alpha), constant(x, f.beta));
     case ActivationKind::scaled_tanh: return tanh(x * constant(x, f.beta)) * constant(x, f.alpha);
-    default: break;
+    case ActivationKind::gelu: return gelu(std::move(x));
+    case ActivationKind::gelu_tanh: return gelu_tanh(std::move(x));
+    case ActivationKind::silu: return silu(std::move(x));
+    case ActivationKind::hard_swish: return hard_swish(std::move(x));
+    case ActivationKind::clamp: return clamp(std::move(x), f.alpha, f.beta);
+    case ActivationKind::selu: {
+      const V unscaled = elu(std::move(x), f.alpha);
+      return unscaled * constant(unscaled, f.beta);
+    }
   }
   return x;
 }

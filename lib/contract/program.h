@@ -25,9 +25,19 @@ enum class Opcode : std::uint8_t {
   store,
   constant,
 
+  negate,
   absolute,
+  sign,
+  round_down,
+  round_up,
+  round_to_even,
   square_root,
   exp,
+  log,
+  erf,
+  sin,
+  cos,
+  atan,
   activate,
   gate,  // an activation, with the cheaper sigmoid and tanh of recurrent cells
 
@@ -38,9 +48,15 @@ enum class Opcode : std::uint8_t {
   at_least,
   at_most,
   maximum,
-  less,  // gives a mask, which only select can read
+  minimum,
+  pow,
+  less,  // these three give a mask, which only select can read
+  less_or_equal,
+  equal,
 
   mul_add,
+  mul_sub,
+  neg_mul_add,
   select,
 };
 inline constexpr int kOpcodes = static_cast<int>(Opcode::select) + 1;
@@ -51,6 +67,8 @@ constexpr int arity(Opcode op) {
   return op < Opcode::add ? 1 : op < Opcode::mul_add ? 2 : 3;
 }
 
+constexpr bool gives_mask(Opcode op) { return op >= Opcode::less && op <= Opcode::equal; }
+
 struct Step {
   Opcode op = Opcode::load;
   std::uint8_t to = 0;  // these are slots
@@ -59,17 +77,31 @@ struct Step {
   // For a load or a store. A row of an operand can have several parts, such as a cell's gates.
   std::uint8_t operand = 0;
   std::uint8_t part = 0;
+  // The result is read after some store, which may have changed the memory that it came from.
+  bool outlives_store = false;
   Function function = {};  // for an activation; a constant is its alpha
   auto operator<=>(const Step&) const = default;
+
+  // Whether it approximates a function, which takes ten instructions or more.
+  [[nodiscard]] constexpr bool is_heavy() const {
+    using enum ActivationKind;
+    for (const ActivationKind kind :
+         {sigmoid, tanh, softplus, elu, scaled_tanh, gelu, gelu_tanh, silu, selu}) {
+      if (function.kind == kind) return true;
+    }
+    return (op >= Opcode::exp && op <= Opcode::atan) || op == Opcode::pow;
+  }
 };
 
-inline constexpr int kMaxOperands = 8;
+inline constexpr int kMaxOperands = 16;
 inline constexpr int kMaxSlots = 32;
 
 // By convention a program's result is operand 0, and its first input is operand 1. That lets one
 // program, such as relu, serve both the map kernel and a product, whose sums are operand 1.
 inline constexpr int kResult = 0;
 inline constexpr int kSums = 1;
+
+inline constexpr int kActivationKinds = static_cast<int>(ActivationKind::selu) + 1;
 
 struct Program {
   static constexpr int kInterpreted = -1;
@@ -90,7 +122,9 @@ struct Program {
   // Whether it comes to so few instructions that a loop's own would rival them.
   [[nodiscard]] bool is_light() const {
     for (const Step& step : steps) {
-      if (step.op == Opcode::exp || step.function.kind > ActivationKind::relu) return false;
+      const ActivationKind kind = step.function.kind;
+      if (step.is_heavy() || (kind > ActivationKind::relu && kind != ActivationKind::clamp))
+        return false;
     }
     return steps.size() <= Tuning::kMostLightSteps;
   }

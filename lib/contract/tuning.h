@@ -51,8 +51,43 @@ struct Tuning {
   // activation needs up to 7 registers of its own.
   static constexpr int kMostInterleaved = 4;
   static constexpr int kRegistersPerStep = 7;
-  // The slots of Highway's interpreter share this much of the stack, and of L1.
+  // A map weaves the instructions of that many vectors together, while a round of its loop stays
+  // within this much code, which a CPU keeps decoded.
+  static constexpr Index kMostWovenBytes = 8192;
+  // The slots of Highway's interpreter share this much of the stack, and of L1. A product has less
+  // of both to spare than a map.
   static constexpr Index kSlotBytes = 4096;
+  static constexpr Index kMapSlotBytes = 8192;
+  // It works on rows of this many vectors where they lie. Shorter ones share the cost of choosing
+  // each step's loop, which pays for copying them.
+  static constexpr Index kLeastVectorsInPlace = 12;
+
+  // ---- Formulas
+
+  struct Formulas {
+    // Operands that are gathered share this many floats of the stack.
+    static constexpr Index kBufferFloats = 1536;
+    // The values in a tile. If its operands are gathered only once, it need not be as long.
+    static constexpr Index kTile = 512;
+    static constexpr Index kReusedTile = 192;
+    static constexpr Index kShortestTile = 64;  // leaves room to gather every operand
+    // Threads share out a long row in stretches of this many values.
+    static constexpr Index kStretch = 4096;
+    // An input is loaded again if this many steps have not used it, which frees its register.
+    static constexpr int kLongestIdleLoad = 12;
+
+    // Costs, in cycles.
+    static constexpr double kLightStep = 0.5;  // for a vector
+    static constexpr double kHeavyStep = 12;
+    static constexpr double kGather = 1;  // for a value, or for four copies of one
+    static constexpr double call_cost(bool is_generated) { return is_generated ? 20 : 100; }
+    // For each operand of a row. The interpreter copies short rows, and their ends piece by piece.
+    static constexpr double row_cost(bool is_generated, bool is_ragged) {
+      return is_generated ? (is_ragged ? 1 : 0.3) : (is_ragged ? 5 : 3);
+    }
+    // A cycle takes about as long as this many multiply-adds, which decide on threads.
+    static constexpr double kWorkPerCycle = 24;
+  };
 
   // ---- Products
 

@@ -20,6 +20,8 @@ Defaults defaults_of(ActivationKind kind) {
     case ActivationKind::elu: return {1.0f};
     case ActivationKind::affine: return {1.0f, 0.0f};
     case ActivationKind::scaled_tanh: return {1.0f, 1.0f};
+    case ActivationKind::clamp: return {0.0f, 6.0f};
+    case ActivationKind::selu: return {1.67326324f, 1.05070099f};
     default: return {};
   }
 }
@@ -37,8 +39,15 @@ float parameter(const std::string& field, std::optional<float> given,
 
 Function resolve(std::string_view field, const Activation& activation) {
   const std::string name(field);
-  check_enum(name + ".kind", activation.kind, ActivationKind::scaled_tanh);
+  check_enum(name + ".kind", activation.kind, ActivationKind::selu);
   const Defaults defaults = defaults_of(activation.kind);
+  if (activation.kind == ActivationKind::clamp) {
+    const float low = activation.alpha.value_or(defaults.alpha.value_or(0));
+    const float high = activation.beta.value_or(defaults.beta.value_or(0));
+    require(low <= high, {field, ": got a clamp from alpha = ", low, " to beta = ", high,
+                          ", expected alpha <= beta"});
+    return {activation.kind, low, high};
+  }
   return {activation.kind, parameter(name + ".alpha", activation.alpha, defaults.alpha),
           parameter(name + ".beta", activation.beta, defaults.beta)};
 }

@@ -26,13 +26,16 @@ Program Tracer::finish() const {
     for (int i = 0; i < arity(noted.step.op); ++i) ++reads_left[noted.from[i]];
   }
   Program program;
+  int last_store = -1;
   program.steps.reserve(noted_.size());
   std::uint64_t taken = 0;  // a bit for each slot
   for (const Noted& noted : noted_) {
     Step step = noted.step;
     step.last_reads = 0;
+    step.outlives_store = false;
     for (int i = 0; i < arity(step.op); ++i) {
       step.from[i] = program.steps[noted.from[i]].to;
+      if (noted.from[i] < last_store) program.steps[noted.from[i]].outlives_store = true;
       if (--reads_left[noted.from[i]] > 0) continue;
       step.last_reads |= 1U << i;
       taken &= ~(std::uint64_t{1} << step.from[i]);
@@ -44,6 +47,7 @@ Program Tracer::finish() const {
     step.to = static_cast<std::uint8_t>(slot);
     if (reads_left[program.steps.size()] > 0) taken |= std::uint64_t{1} << slot;
     program.slots = std::max(program.slots, slot + 1);
+    if (step.op == Opcode::store) last_store = static_cast<int>(program.steps.size());
     program.steps.push_back(step);
   }
   return program;

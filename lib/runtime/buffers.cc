@@ -4,7 +4,9 @@
 
 namespace turnpike::detail {
 
-Status explain(std::initializer_list<Buffer> buffers) noexcept {
+Status explain(std::initializer_list<Buffer> buffers) noexcept { return explain_list(buffers); }
+
+Status explain_list(std::span<const Buffer> buffers) noexcept {
   for (const Buffer& b : buffers) {
     if (b.has_right_size()) continue;
     if (b.items == 1)
@@ -18,11 +20,11 @@ Status explain(std::initializer_list<Buffer> buffers) noexcept {
     return error(ErrorCode::size_mismatch, {b.name, ": got ", b.size, " values, expected ", b.items,
                                             " * ", b.item_size, " = ", b.items * b.item_size});
   }
-  for (const Buffer* a = buffers.begin(); a != buffers.end(); ++a) {
+  for (auto a = buffers.begin(); a != buffers.end(); ++a) {
     if (a->is_null())
       return error(ErrorCode::invalid_argument,
                    {a->name, ": got a null pointer for ", a->size, " values"});
-    for (const Buffer* b = a + 1; b != buffers.end(); ++b) {
+    for (auto b = a + 1; b != buffers.end(); ++b) {
       if (!a->clashes_with(*b)) continue;
       return error(ErrorCode::overlap, {b->name, " overlaps ", a->name,
                                         a->may_be(*b) ? ": they must be the same buffer or apart"

@@ -76,6 +76,7 @@ TURNPIKE_INLINE Index items_in(std::span<T> values, Index item_size) {
   return (size - 1) / item_size + 1;
 }
 
+[[gnu::cold]] Status explain_list(std::span<const Buffer> buffers) noexcept;
 [[gnu::cold]] Status explain(std::initializer_list<Buffer> buffers) noexcept;
 
 // Whether every index is at least 0 and below the limit. Without its sign, a negative one is huge.

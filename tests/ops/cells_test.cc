@@ -71,6 +71,26 @@ TEST_CASE("the GRU cell matches the reference in all three forms") {
   });
 }
 
+TEST_CASE("every activation serves as all three of an LSTM cell's") {
+  on_each_seed(targets(), 1, [](const Target& target, Random& random, Edge) {
+    constexpr Index kSize = 85;
+    for (int kind = 0; kind <= static_cast<int>(tp::ActivationKind::selu); ++kind) {
+      CAPTURE(kind);
+      const tp::Activation f = {static_cast<tp::ActivationKind>(kind)};
+      const tp::LstmCellDesc desc = {.hidden_size = kSize, .activations = {f, f, f}};
+      const Floats peepholes = random.values(3 * kSize, 0.5);
+      const Floats sums = random.values(4 * kSize);
+      Floats c = random.values(kSize);
+      Floats h(kSize, kNan);
+      const auto want = reference::lstm_cell(desc, peepholes, sums, c);
+      ok(made_on(target, tp::LstmCell::create(desc, {peepholes}, target.options()))
+             .run(sums, c, c, h));
+      close_to(c, want.first, kTolerance);
+      close_to(h, want.second, kTolerance);
+    }
+  });
+}
+
 TEST_CASE("cell refusals") {
   Floats sums(16);
   Floats c(4, 1);

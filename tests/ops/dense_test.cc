@@ -60,12 +60,31 @@ TEST_CASE("every activation handles special values") {
                     1.01f, 3,    -3,    20, -20, 100, -100,   3e38f};
   const Floats one = {1};
   on_each(targets(), [&](const Target& target) {
-    for (int kind = 0; kind <= static_cast<int>(tp::ActivationKind::scaled_tanh); ++kind) {
+    for (int kind = 0; kind <= static_cast<int>(tp::ActivationKind::selu); ++kind) {
       CAPTURE(kind);
       const tp::DenseDesc desc = {1, 1, {static_cast<tp::ActivationKind>(kind)}};
       Floats y(x.size());
       ok(made_on(target, tp::Dense::create(desc, {.matrix = one}, target.options())).run(x, y));
       close_to(y, reference::dense(desc, {.matrix = one}, std::ssize(x), x, y), {1e-37, 1e-6});
+    }
+  });
+}
+
+TEST_CASE("every activation fits the registers beside a tile of any shape") {
+  on_each_seed(targets(), 4, [](const Target& target, Random& random, Edge edge) {
+    for (int kind = 0; kind <= static_cast<int>(tp::ActivationKind::selu); ++kind) {
+      CAPTURE(kind);
+      const Index n = random.pick<Index>({2, 8, 24, 48, 64, 77, 256});
+      const Index rows = random.between(1, 14);
+      tp::DenseDesc desc = {9, n, {static_cast<tp::ActivationKind>(kind)}};
+      if (desc.activation.kind == tp::ActivationKind::thresholded_relu) desc.activation.alpha = 0;
+      desc.accumulate = random.one_in(2);
+      const Floats matrix = random.values(9 * n);
+      const Guarded x(random.values(rows * 9, 3), edge);
+      const Guarded y(random.values(rows * n), edge);
+      const auto want = reference::dense(desc, {.matrix = matrix}, rows, x, y);
+      ok(made_on(target, tp::Dense::create(desc, {.matrix = matrix}, target.options())).run(x, y));
+      close_to(y, want, {5e-6, 5e-6});
     }
   });
 }
@@ -125,6 +144,10 @@ TEST_CASE("dense refusals") {
           ErrorCode::invalid_argument, "activation.alpha: got 2");
   refused(tp::Dense::create({4, 3, {tp::ActivationKind::elu, kNan}}, {.matrix = w}),
           ErrorCode::invalid_argument, "expected a finite number");
+  refused(tp::Dense::create({4, 3, {tp::ActivationKind::clamp, 7.0f}}, {.matrix = w}),
+          ErrorCode::invalid_argument, "from alpha = 7 to beta = 6, expected alpha <= beta");
+  refused(tp::Dense::create({4, 3, {tp::ActivationKind::clamp, 0.0f, kNan}}, {.matrix = w}),
+          ErrorCode::invalid_argument, "beta = nan");
 
   const auto plan = made(tp::Dense::create({4, 3}, {.matrix = w}));
   Floats y(6, 1);

@@ -152,6 +152,34 @@ TEST_CASE("each small size fits the registers and the code buffer, with few opti
   });
 }
 
+TEST_CASE("the activations beyond ONNX's recurrent ones serve every cell") {
+  using Kind = tp::ActivationKind;
+  on_each_seed(targets(), 12, [](const Target& target, Random& random, Edge) {
+    for (const Kind kind :
+         {Kind::gelu, Kind::gelu_tanh, Kind::silu, Kind::hard_swish, Kind::clamp, Kind::selu}) {
+      tp::RecurrentDesc desc = {random.pick({Cell::lstm, Cell::lstm, Cell::gru, Cell::rnn}), 3,
+                                random.between(1, 100)};
+      desc.activations.candidate = {kind};
+      if (desc.cell == Cell::lstm) desc.activations.output = {kind};
+      if (desc.cell != Cell::rnn && random.one_in(2)) desc.activations.gate = {kind};
+      if (random.one_in(2)) desc.clip = 0.8f;
+      const RecurrentProblem problem = {
+          desc,
+          random,
+          {tp::WeightFormat::pytorch, true, desc.cell == Cell::lstm && random.one_in(2)}};
+      const auto plan = made_on(target, problem.create(target.options()));
+      INFO(plan.describe(), ", activation ", static_cast<int>(kind));
+      const auto batch = random.pick<Index>({1, 1, 17});
+      auto state = made(plan.make_state({batch}));
+      const Floats x = random.values(2 * batch * desc.input_size);
+      const auto want = reference::recurrent(
+          problem.desc, problem.weights, 2, batch, x, {},
+          {{}, {state.h().begin(), state.h().end()}, {state.c().begin(), state.c().end()}});
+      close_to(run(plan, problem, x, state), want.y, kTolerance);
+    }
+  });
+}
+
 TEST_CASE("a sequence split at any point gives the same bits as the whole") {
   on_each_seed(targets(), 20, [](const Target& target, Random& random, Edge) {
     constexpr Index kSteps = 7;

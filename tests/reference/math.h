@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <vector>
 
 namespace reference {
@@ -18,6 +19,8 @@ using Doubles = std::vector<double>;
 // std::max and std::clamp return their first argument when it is NaN.
 inline double relu(double x) { return std::max(x, 0.0); }
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+// x * gate, with its limit at -infinity.
+inline double gated(double x, double gate) { return gate == 0 ? 0 : x * gate; }
 
 inline double activate(const tp::Activation& f, double x) {
   using Kind = tp::ActivationKind;
@@ -35,6 +38,15 @@ inline double activate(const tp::Activation& f, double x) {
     case Kind::elu: return x < 0 ? f.alpha.value_or(1) * std::expm1(x) : x;
     case Kind::affine: return f.alpha.value_or(1) * x + f.beta.value_or(0);
     case Kind::scaled_tanh: return f.alpha.value_or(1) * std::tanh(f.beta.value_or(1) * x);
+    case Kind::gelu: return gated(x, std::erfc(-x / std::numbers::sqrt2) / 2);
+    case Kind::gelu_tanh:
+      return gated(x, sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Kind::silu: return gated(x, sigmoid(x));
+    case Kind::hard_swish: return gated(x, std::clamp((x + 3) / 6, 0.0, 1.0));
+    case Kind::clamp: return std::clamp<double>(x, f.alpha.value_or(0), f.beta.value_or(6));
+    case Kind::selu:
+      return f.beta.value_or(1.05070099f) *
+             (x < 0 ? f.alpha.value_or(1.67326324f) * std::expm1(x) : x);
   }
   return NAN;
 }

@@ -7,6 +7,7 @@
 #endif
 
 #include "ops/dense_layer.h"
+#include "ops/formula_layer.h"
 #include "ops/map_layer.h"
 #include "ops/recurrent_layer.h"
 #include "ops/trace.h"
@@ -89,7 +90,7 @@ TEST_CASE("a product takes any taps, in both orientations") {
   });
 }
 
-TEST_CASE("a program uses every kind of step, in place, along rows") {
+TEST_CASE("a program runs in place, with parts and scalars, along rows") {
   // Operands: out, which has two parts; x; and a scalar for each row.
   const Program program = tracing::trace([](Tracer& io) {
     const Value x = io.load(1);
@@ -126,6 +127,50 @@ TEST_CASE("a program uses every kind of step, in place, along rows") {
                                     a.data()};
     run_layer(layer, {operands, rows});
     close_to(out, want, {1e-6, 1e-6});
+  });
+}
+
+TEST_CASE("a formula's layer takes any strides") {
+  const Program program =
+      tracing::trace([](Tracer& io) { io.store(0, io.load(0) + io.load(1) * io.load(2)); });
+  on_each_seed(targets(), 60, [&](const Target& target, Random& random, Edge edge) {
+    std::vector<FormulaAxis> axes(random.between(1, 3));
+    Index count = 1;
+    for (FormulaAxis& axis : axes)
+      count *= axis.size = random.between(1, axes.size() == 1 ? 1500 : axes.size() == 2 ? 60 : 14);
+    // Each operand has its axes in some order, some of them with gaps, backwards or broadcast.
+    std::array<Index, 3> starts = {};
+    std::array<Floats, 3> values;
+    for (int i = 0; i < 3; ++i) {
+      Index extent = 1;
+      const Index first = random.between(0, 2);
+      for (Index a = 0; a < std::ssize(axes); ++a) {
+        FormulaAxis& axis = axes[(first + a) % std::ssize(axes)];
+        axis.strides[i] = extent * random.pick<Index>({1, 1, 1, 2, -1, i == 0 ? 1 : 0});
+        starts[i] += std::max<Index>(0, -axis.strides[i]) * (axis.size - 1);
+        extent += std::abs(axis.strides[i]) * (axis.size - 1);
+      }
+      values[i] = random.values(extent);
+    }
+    std::vector<double> want(values[0].begin(), values[0].end());
+    for (Index index = 0; index < count; ++index) {
+      std::array<Index, 3> at = starts;
+      Index rest = index;
+      for (const FormulaAxis& axis : axes) {
+        for (int i = 0; i < 3; ++i) at[i] += rest % axis.size * axis.strides[i];
+        rest /= axis.size;
+      }
+      want[at[0]] += double{values[1][at[1]]} * values[2][at[2]];
+    }
+    Workshop shop(target);
+    const FormulaLayer layer(shop.planner, "strided", program, axes);
+    const Guarded out(values[0], edge);
+    const Guarded x(values[1], edge);
+    const Guarded y(values[2], edge);
+    const void* const operands[] = {out.begin() + starts[0], x.begin() + starts[1],
+                                    y.begin() + starts[2]};
+    run_layer(layer, {operands, 1});
+    close_to(out, want, {1e-6, 0});
   });
 }
 
