@@ -1,4 +1,4 @@
-// Layer norm.
+// Layer norm and RMS norm.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -68,6 +68,15 @@ HWY_INLINE Moments moments(const float* x, Index n, float inverse_n) {
   return m;
 }
 
+// About a mean of 0. Nothing is subtracted from this sum, so its chains can have the usual length.
+HWY_INLINE Moments mean_square(const float* x, Index n, float inverse_n) {
+  const auto square = [&](auto chunk) TURNPIKE_LAMBDA {
+    const Vec v = chunk.load(x);
+    return v * v;
+  };
+  return {0, 0, sum_over(n, square) * inverse_n};
+}
+
 // Whether the squares of a row have stayed within float32's range. At the low end, those that are
 // lost count for less than the last bit.
 HWY_INLINE bool is_in_range(float variance_and_epsilon) {
@@ -80,10 +89,10 @@ HWY_NOINLINE void layer_norm_in_float64(const LayerNormShape& shape,
   const Index n = shape.size;
   const float* x = args.x + row * n;
   // Differences from the first value keep their digits when the mean dwarfs the spread.
-  const double shift = std::isfinite(x[0]) ? x[0] : 0;
+  const double shift = std::isfinite(x[0]) && !shape.rms ? x[0] : 0;
   double offset = 0;
   double variance = 0;
-  for (Index i = 0; i < n; ++i) offset += x[i] - shift;
+  for (Index i = 0; i < n && !shape.rms; ++i) offset += x[i] - shift;
   offset /= static_cast<double>(n);
   for (Index i = 0; i < n; ++i) variance += (x[i] - shift - offset) * (x[i] - shift - offset);
   const double factor = 1 / std::sqrt(variance / static_cast<double>(n) + shape.epsilon);
@@ -109,7 +118,8 @@ void layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
   for (Index first = 0; first < args.rows; first += most_rows) {
     const Index rows = std::min(most_rows, args.rows - first);
     for (Index r = 0; r < rows; ++r) {
-      m[r] = moments(args.x + (first + r) * n, n, inverse_n);
+      const float* x = args.x + (first + r) * n;
+      m[r] = shape.rms ? mean_square(x, n, inverse_n) : moments(x, n, inverse_n);
       factors[r] = 1 / std::sqrt(m[r].variance + shape.epsilon);
       if (args.mean != nullptr) args.mean[first + r] = m[r].shift + m[r].offset;
       if (args.inverse_deviation != nullptr) args.inverse_deviation[first + r] = factors[r];

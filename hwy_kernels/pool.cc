@@ -8,23 +8,13 @@
 #define HWY_TARGET_INCLUDE "hwy_kernels/pool.cc"
 #include <hwy/foreach_target.h>
 
-#include "hwy_kernels/recipes-inl.h"
+#include "hwy_kernels/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-#include "contract/pool-inl.h"
-
 using Args = PoolBlockShape::Args;
-using Ints = hn::Vec<DInt>;
 inline constexpr int kTile = Tuning::Pooling::kHighwayTile;
-
-HWY_INLINE Ints ints(Index value) { return as_ints(int_constant(value)); }
-HWY_INLINE Ints lane_numbers() { return hn::Iota(kDInt, 0); }
-// Lane i gets the lane that from[i] names, modulo the number of lanes.
-HWY_INLINE Vec permute(Vec v, Ints from) {
-  return hn::TableLookupLanes(v, hn::IndicesFromVec(kD, hn::And(from, ints(kLanes - 1))));
-}
 
 // How the sources of a vector lie in memory. With `taps`, they all belong to one target.
 enum class Access { single, part, whole, every_other, taps };
@@ -51,11 +41,8 @@ HWY_INLINE Vec load_codes(const void* codes, Index bytes, Index offset, Index co
 // x^(1 / root).
 HWY_INLINE Vec root_of(Vec x, Index root) {
   if (root == 2) return square_root(x);
-  // log(x) from the exponent and the mantissa. Sums are flushed, so x is not subnormal.
-  const Vec exponent = hn::ConvertTo(kD, hn::ShiftRight<23>(as_ints(x)) - ints(127));
-  const Vec fraction = hn::Or(hn::And(x, int_constant(0x7FFFFF)), constant(x, 1)) - constant(x, 1);
-  const Vec log = mul_add(exponent, constant(x, kLn2), log_one_plus(fraction));
-  const Vec result = exp(log * constant(x, 1 / static_cast<float>(root)));
+  // Sums are flushed, so x is not subnormal.
+  const Vec result = exp(log_of_normal(x) * constant(x, 1 / static_cast<float>(root)));
   return select(both(less(constant(x, 0), x), less(x, constant(x, kInfinity))), result, x);
 }
 
@@ -363,6 +350,70 @@ void pool_block(const PoolBlockShape& shape, const Args& args) {
   walk(c, depth, reduce, {args.first.source, args.first.target, 0});
 }
 
+// (start + i * advance) / period in lane i, rounded down. The quotient is small, so float32 is off
+// by 1 at most, which the remainder shows even though the products wrap around.
+HWY_INLINE Ints lane_quotients(Index start, const Window& w) {
+  const Vec dividend = mul_add(hn::Iota(kD, 0), hn::Set(kD, static_cast<float>(w.advance())),
+                               hn::Set(kD, static_cast<float>(start)));
+  const Ints guess =
+      hn::ConvertTo(kDInt, dividend * hn::Set(kD, 1 / static_cast<float>(w.period())));
+  const Ints rest = ints(start) + lane_numbers() * ints(w.advance()) - guess * ints(w.period());
+  return guess + hn::VecFromMask(kDInt, hn::Lt(rest, ints(0))) -
+         hn::VecFromMask(kDInt, hn::Gt(rest, ints(w.period() - 1)));
+}
+
+// A target has `least` taps, or one more. Both are reduced from every source of a vector on, and
+// then each target picks its lane of one of the two.
+template <Reducer kReducer, bool kSpreads = false>
+void pool_line(const PoolLineShape& shape, const PoolLineShape::Args& args) {
+  const Window w = shape.window;
+  const PoolTensors io = args.tensors;
+  const Loop rows = args.rows;
+  const Index least = ceil_div(w.advance(), w.period());
+  const Index each = targets_per_vector(w, kLanes);
+  for (Index target = args.targets.begin; target < args.targets.end; target += each) {
+    const Index source = target * w.advance() / w.period();
+    const Index start = target * w.advance() % w.period();
+    const Ints first = lane_quotients(start, w);
+    const Ints taps = lane_quotients(start + w.advance() + w.period() - 1, w) - first;
+    const Mask is_longer = hn::RebindMask(kD, hn::Gt(taps, ints(least)));
+    const Ints gained = w.codes_are_positions ? first + ints(source) : ints(0);
+    // The lanes past `each` are written again by the next round.
+    const Index count = std::min(kLanes, args.targets.end - target);
+    Position at = args.first.plus({source, target, 0});
+    for (Index row = 0; row < rows.count; ++row, at = at.plus(rows.step)) {
+      const auto tap = [&](Index k) TURNPIKE_LAMBDA {
+        const Vec value = hn::LoadU(kD, io.source + at.source + k);
+        PoolTap<Vec> result = {value, int_constant(k), value, value};
+        if (kSpreads) result.value *= hn::LoadU(kD, args.weights + source + k);
+        if (reads_codes(kReducer))
+          result.source_code = load_codes<Access::whole>(io.source_codes, 4, at.source + k, kLanes);
+        return result;
+      };
+      Running shorter = {tap(0).value, tap(0).source_code};
+      for (Index k = 1; k < least; ++k) take(kReducer, 1, shorter.value, shorter.code, tap(k));
+      Running longer = shorter;
+      take(kReducer, 1, longer.value, longer.code, tap(least));
+      Vec value = select(is_longer, permute(longer.value, first), permute(shorter.value, first));
+      if (kReducer == Reducer::sum && !kSpreads) value = divide(value, hn::ConvertTo(kD, taps));
+      store_first(value, kD, io.target + at.target, count);
+      if (!writes_codes(kReducer)) continue;
+      const Vec code = select(is_longer, permute(longer.code, first), permute(shorter.code, first));
+      store_codes(as_ints(code) + gained, io.target_codes, shape.op.index_bytes, at.target, count);
+    }
+  }
+}
+
+KernelFn<PoolLineShape> choose_line([[maybe_unused]] Reducer reducer) {
+  using enum Reducer;
+  if constexpr (kLanes == 1) {
+    return nullptr;
+  } else {
+    if (is_sum(reducer)) return reducer == spread ? pool_line<sum, true> : pool_line<sum>;
+    return reducer == max ? pool_line<max> : pool_line<merge_argmax>;
+  }
+}
+
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -371,6 +422,9 @@ namespace turnpike::detail::hwy_kernels {
 
 AnyKernelFn find(const PoolBlockShape& /*shape*/, Isa isa) {
   return erase<PoolBlockShape>(TURNPIKE_FOR_ISA(isa, pool_block));
+}
+AnyKernelFn find(const PoolLineShape& shape, Isa isa) {
+  return erase(TURNPIKE_FOR_ISA(isa, choose_line)(shape.op.reducer));
 }
 AnyKernelFn find(const PoolPlanesShape& /*shape*/, Isa /*isa*/) { return nullptr; }
 

@@ -1,11 +1,13 @@
-// Reductions along a row, the strided ops, and sums across rows.
+// Reductions with the reduced axis in the lanes, and the strided ops.
+#include <bit>
+
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "hwy_kernels/rows.cc"
 #include <hwy/foreach_target.h>
 
-#include "hwy_kernels/recipes-inl.h"
+#include "hwy_kernels/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
@@ -40,15 +42,182 @@ class StridePattern {
   Index phase_ = 0;
 };
 
+HWY_INLINE float* results(const RowShape::Args& args) { return static_cast<float*>(args.out); }
+
+// Reduces any items. Each group of `together` items first becomes one vector, which is sorted by
+// column. Then pairs of such vectors become one, by combining neighbouring lanes, until each lane
+// is a whole column. So the lanes of a short row are combined at the cost of one vector operation.
+template <Reducer kReducer>
+class NarrowItems {
+ public:
+  HWY_INLINE NarrowItems(const RowShape& shape, const RowShape::Args& args)
+      : terms_(shape.op),
+        shape_(shape),
+        args_(args),
+        end_(args.x + args.items * shape.size * shape.inner) {}
+
+  HWY_INLINE void run() {
+    const Index abreast = shape_.lanes.abreast;
+    const Index together = shape_.lanes.together;
+    for (Index item = 0; item < args_.items; item += kGroups * together) {
+      const Index items = std::min(kGroups * together, args_.items - item);
+      Index count = fold_groups(args_.x + item * shape_.size * shape_.inner, items);
+      for (Index left = abreast; left > 1; left /= 2) count = halve(count);
+      store(item * shape_.inner, items * shape_.inner);
+    }
+  }
+
+ private:
+  // These take 8 KiB of stack with the widest vectors.
+  static constexpr Index kGroups = 64;
+
+  [[nodiscard]] HWY_INLINE Running get(Index i) const {
+    const Vec value = hn::Load(kD, values_[i]);
+    return {value, writes_codes(kReducer) ? hn::Load(kD, codes_[i]) : value};
+  }
+  HWY_INLINE void set(Index i, const Running& r) {
+    hn::Store(r.value, kD, values_[i]);
+    if (writes_codes(kReducer)) hn::Store(r.code, kD, codes_[i]);
+  }
+
+  // A whole vector where the tensor has one, whatever of it is needed.
+  HWY_INLINE static Vec load(const float* x, const float* end) {
+    if (end - x >= kLanes) [[likely]]
+      return hn::LoadU(kD, x);
+    return load_first(kD, x, end - x);
+  }
+
+  // Takes `rounds` times kFoldChains steps of `abreast` rows. A whole step must follow them.
+  [[nodiscard]] HWY_INLINE Running fold_rounds(const float* x, Index rounds) const {
+    const Index abreast = shape_.lanes.abreast;
+    const Index step = abreast * shape_.inner;
+    Running chains[kFoldChains];
+    Vec total = hn::Zero(kD);
+    Vec row = hn::Zero(kD);
+    chains[0] = terms_.start();
+    while (rounds > 0) {
+      unrolled<kFoldChains - 1>([&](int u) TURNPIKE_LAMBDA { chains[u + 1] = terms_.start(); });
+      const Index some = is_sum(kReducer) ? std::min(rounds, kLongestChain) : rounds;
+      for (Index i = 0; i < some; ++i, x += kFoldChains * step) {
+        unrolled<kFoldChains>([&](int u) TURNPIKE_LAMBDA {
+          terms_.add(chains[u], terms_.of(hn::LoadU(kD, x + u * step)), row);
+        });
+        row = add_int(row, int_constant(kFoldChains * abreast));
+      }
+      unrolled<kFoldChains - 1>([&](int u) TURNPIKE_LAMBDA {
+        terms_.merge(chains[0], chains[u + 1], (u + 1) * abreast);
+      });
+      rounds -= some;
+      if (is_sum(kReducer) && rounds > 0) chains[0].value = carry(total, chains[0].value);
+    }
+    if (is_sum(kReducer)) chains[0].value += total;
+    return chains[0];
+  }
+
+  // Returns the number of groups.
+  HWY_INLINE Index fold_groups(const float* x, Index items) {
+    const Index abreast = shape_.lanes.abreast;
+    const Index together = shape_.lanes.together;
+    const Index inner = shape_.inner;
+    const Index group = together * shape_.size * inner;
+    // The last step may be short. A shift divides by the power of two.
+    const Index steps = (shape_.size - 1) >> std::countr_zero(static_cast<std::uint64_t>(abreast));
+    const Index rounds = (steps - 1) / kFoldChains;
+    const Index last = steps * abreast;
+    const Mask in_last = hn::FirstN(kD, static_cast<size_t>(group - last * inner));
+    const Ints by_column = hn::LoadU(kDInt, shape_.lanes.by_column.data());
+    const Vec lane_rows = hn::BitCast(kD, hn::And(lane_numbers(), ints(abreast - 1)));
+    const Terms<kReducer> terms = terms_;
+    const float* const end = end_;
+    const auto last_step = [&]() TURNPIKE_LAMBDA {
+      return select(in_last, terms.of(load(x + last * inner, end)), terms.start().value);
+    };
+    Index count = 0;
+    for (; steps == 0 && items > 0; items -= together, x += group) {
+      // A sum starts from +0, here as in a longer item.
+      const Vec value = is_sum(kReducer) ? last_step() + hn::Zero(kD) : last_step();
+      set(count++, {permute(value, by_column), lane_rows});
+    }
+    for (; items > 0; --items, x += group) {
+      Running r = rounds > 0 ? fold_rounds(x, rounds) : terms.start();
+      for (Index row = rounds * kFoldChains * abreast; row < last; row += abreast)
+        terms.add(r, terms.of(load(x + row * inner, end)), int_constant(row));
+      terms.add(r, last_step(), int_constant(last));
+      set(count++, {permute(r.value, by_column), add_int(permute(r.code, by_column), lane_rows)});
+    }
+    return count;
+  }
+
+  HWY_INLINE Index halve(Index count) {
+#if HWY_TARGET != HWY_SCALAR
+    for (Index i = 0; i < count; i += 2) {
+      const Running low = get(i);
+      const Running high = get(std::min(i + 1, count - 1));
+      Running r = {hn::ConcatEven(kD, high.value, low.value),
+                   hn::ConcatEven(kD, high.code, low.code)};
+      terms_.merge(
+          r, {hn::ConcatOdd(kD, high.value, low.value), hn::ConcatOdd(kD, high.code, low.code)});
+      set(i >> 1, r);
+    }
+#endif
+    return (count + 1) >> 1;
+  }
+
+  // The lanes past a vector's results are written again by the next one.
+  HWY_INLINE void store(Index at, Index count) const {
+    const Index each = shape_.lanes.abreast * shape_.lanes.together * shape_.inner;
+    const Ints order = hn::LoadU(kDInt, shape_.lanes.results.data());
+    const Vec size = hn::Set(kD, static_cast<float>(shape_.size));
+    const bool is_mean = shape_.op == RowOp::mean;
+    void* const out = args_.out;
+    for (Index i = 0; count > 0; ++i, at += each, count -= each) {
+      const Index some = std::min(count, kLanes);
+      Vec result = permute(writes_codes(kReducer) ? get(i).code : get(i).value, order);
+      if (writes_codes(kReducer)) {
+        store_codes(as_ints(result), out, 8, at, some);
+      } else {
+        result = !is_sum(kReducer) ? terms_.of(result) : is_mean ? divide(result, size) : result;
+        store_first(result, kD, static_cast<float*>(out) + at, some);
+      }
+    }
+  }
+
+  const Terms<kReducer> terms_;
+  HWY_ALIGN float values_[kGroups][kLanes];
+  HWY_ALIGN float codes_[writes_codes(kReducer) ? kGroups : 1][kLanes];
+  const RowShape& shape_;
+  const RowShape::Args& args_;
+  const float* const end_;
+};
+
+template <Reducer kReducer>
+HWY_NOINLINE void reduce_items(const RowShape& shape, const RowShape::Args& args) {
+  NarrowItems<kReducer>(shape, args).run();
+}
+
+// Plain rows that are long or few gain nothing from that, and are done sooner one by one. A short
+// sum has the same order either way.
 template <RowOp kOp>
 void reduce_rows(const RowShape& shape, const RowShape::Args& args) {
-  for (Index row = 0; row < args.rows; ++row) {
+  const bool is_short = shape.size < kFoldChains * kLanes;
+  if (is_short && args.items >= kFoldChains) return reduce_items<reducer_of(kOp)>(shape, args);
+  const auto plus = [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; };
+  for (Index row = 0; row < args.items; ++row) {
     const float* x = args.x + row * shape.size;
     const auto term = [&](auto chunk) TURNPIKE_LAMBDA {
       return kOp == RowOp::abs_sum ? absolute(chunk.load(x)) : chunk.load(x);
     };
-    args.out[row] = kOp == RowOp::max ? hn::GetLane(maximum_over(shape.size, term))
-                                      : sum_over(shape.size, term);
+    if (kOp == RowOp::max) {
+      results(args)[row] = hn::GetLane(maximum_over(shape.size, term));
+    } else if (is_short) {
+      Vec sum = hn::Zero(kD);
+      for_each_chunk<float>(shape.size,
+                            [&](auto chunk, int) TURNPIKE_LAMBDA { sum += term(chunk); });
+      combine_neighbours<kLanes, 1>(&sum, plus);
+      results(args)[row] = hn::GetLane(sum);
+    } else {
+      results(args)[row] = sum_over(shape.size, term);
+    }
   }
 }
 
@@ -57,15 +226,15 @@ void with_short_stride(const RowShape& shape, const RowShape::Args& args) {
   const Index size = shape.size;
   const Vec factor = hn::Set(kD, args.factor);
   StridePattern pattern(shape.stride);
-  for (Index row = 0; row < args.rows; ++row) {
+  for (Index row = 0; row < args.items; ++row) {
     const float* x = args.x + row * size;
     pattern.restart();
     if constexpr (kOp == RowOp::abs_sum) {
-      args.out[row] = sum_over(size, [&](auto chunk) TURNPIKE_LAMBDA {
+      results(args)[row] = sum_over(size, [&](auto chunk) TURNPIKE_LAMBDA {
         return hn::IfThenElseZero(pattern.next(), absolute(chunk.load(x)));
       });
     } else {
-      float* out = args.out + row * size;
+      float* out = results(args) + row * size;
       for_each_chunk<float, 4>(size, [&](auto chunk, int) TURNPIKE_LAMBDA {
         const Vec v = chunk.load(x);
         chunk.store(select(pattern.next(), v * factor, v), out);
@@ -77,14 +246,14 @@ void with_short_stride(const RowShape& shape, const RowShape::Args& args) {
 // With less than one element in a vector, only the copy is vector work.
 template <RowOp kOp>
 void with_long_stride(const RowShape& shape, const RowShape::Args& args) {
-  for (Index row = 0; row < args.rows; ++row) {
+  for (Index row = 0; row < args.items; ++row) {
     const float* x = args.x + row * shape.size;
     if constexpr (kOp == RowOp::abs_sum) {
       double sum = 0;
       for (Index i = 0; i < shape.size; i += shape.stride) sum += std::abs(x[i]);
-      args.out[row] = static_cast<float>(sum);
+      results(args)[row] = static_cast<float>(sum);
     } else {
-      float* out = args.out + row * shape.size;
+      float* out = results(args) + row * shape.size;
       if (out != x) std::copy_n(x, shape.size, out);
       for (Index i = 0; i < shape.size; i += shape.stride) out[i] *= args.factor;
     }
@@ -93,75 +262,17 @@ void with_long_stride(const RowShape& shape, const RowShape::Args& args) {
 
 KernelFn<RowShape> choose_row(const RowShape& shape) {
   const bool is_short = shape.stride <= kLanes;
-  if (shape.op == RowOp::sum) return reduce_rows<RowOp::sum>;
-  if (shape.op == RowOp::max) return reduce_rows<RowOp::max>;
   if (shape.op == RowOp::strided_scale)
     return is_short ? with_short_stride<RowOp::strided_scale>
                     : with_long_stride<RowOp::strided_scale>;
-  if (shape.stride == 1) return reduce_rows<RowOp::abs_sum>;
-  return is_short ? with_short_stride<RowOp::abs_sum> : with_long_stride<RowOp::abs_sum>;
-}
-
-// The sums of kVectors vectors of columns stay in registers while the rows pass by.
-template <bool kIndexed, int kVectors, bool kWhole>
-HWY_INLINE void sum_columns(const ColumnSumShape& shape, const ColumnSumShape::Args& args,
-                            Index first, Vec& checksum) {
-  const auto chunk = [&](int v) TURNPIKE_LAMBDA {
-    return Chunk<float, kWhole>{first + v * kLanes, shape.width - first};
-  };
-  Vec sums[kVectors];
-  unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { sums[v] = hn::Zero(kD); });
-  const auto add_rows = [&](Index begin, Index end) TURNPIKE_LAMBDA {
-    for (Index r = begin; r < end; ++r) {
-      const float* row =
-          args.x + (kIndexed ? args.indices[r * shape.index_stride] : r) * shape.width;
-      unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { sums[v] += chunk(v).load(row); });
-    }
-  };
-  if (args.rows <= kLongestChain) [[likely]] {
-    add_rows(0, args.rows);
-  } else {
-    HWY_ALIGN float totals[kVectors][kLanes] = {};
-    for (Index begin = 0; begin < args.rows; begin += kLongestChain) {
-      add_rows(begin, std::min(begin + kLongestChain, args.rows));
-      unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { sums[v] = carry_into(totals[v], sums[v]); });
-    }
-    unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { sums[v] = hn::Load(kD, totals[v]); });
-  }
-  unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { checksum += sums[v]; });
-  if (shape.scales) {
-    const Vec least = hn::Set(kD, args.least);
-    const Vec factor = hn::Set(kD, args.factor);
-    unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
-      sums[v] = zero_below(least, sums[v]);
-      sums[v] = args.divides != 0 ? divide(sums[v], factor) : sums[v] * factor;
-    });
-  }
-  float* out = args.out;
-  unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA { chunk(v).store(sums[v], out); });
-}
-
-template <bool kIndexed, int kVectors = kRegisters / 2>
-HWY_INLINE void sum_columns_from(const ColumnSumShape& shape, const ColumnSumShape::Args& args,
-                                 Index first, Vec& checksum) {
-  for (; first + kVectors * kLanes <= shape.width; first += kVectors * kLanes)
-    sum_columns<kIndexed, kVectors, true>(shape, args, first, checksum);
-  if constexpr (kVectors > 1) {
-    sum_columns_from<kIndexed, kVectors / 2>(shape, args, first, checksum);
-  } else if (first < shape.width) {
-    sum_columns<kIndexed, 1, false>(shape, args, first, checksum);
-  }
-}
-
-template <bool kIndexed>
-void column_sum(const ColumnSumShape& shape, const ColumnSumShape::Args& args) {
-  Vec checksum = hn::Zero(kD);
-  sum_columns_from<kIndexed>(shape, args, 0, checksum);
-  *args.checksum = hn::GetLane(sum_of_lanes(checksum));
-}
-
-KernelFn<ColumnSumShape> choose_column_sum(const ColumnSumShape& shape) {
-  return shape.index_stride != 0 ? column_sum<true> : column_sum<false>;
+  if (shape.stride > 1)
+    return is_short ? with_short_stride<RowOp::abs_sum> : with_long_stride<RowOp::abs_sum>;
+  if (shape.inner == 1 && shape.op == RowOp::sum) return reduce_rows<RowOp::sum>;
+  if (shape.inner == 1 && shape.op == RowOp::max) return reduce_rows<RowOp::max>;
+  if (shape.inner == 1 && shape.op == RowOp::abs_sum) return reduce_rows<RowOp::abs_sum>;
+  if (reducer_of(shape.op) == Reducer::sum) return reduce_items<Reducer::sum>;
+  return reducer_of(shape.op) == Reducer::max ? reduce_items<Reducer::max>
+                                              : reduce_items<Reducer::argmax>;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
@@ -172,10 +283,6 @@ namespace turnpike::detail::hwy_kernels {
 
 AnyKernelFn find(const RowShape& shape, Isa isa) {
   return erase(TURNPIKE_FOR_ISA(isa, choose_row)(shape));
-}
-
-AnyKernelFn find(const ColumnSumShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_column_sum)(shape));
 }
 
 }  // namespace turnpike::detail::hwy_kernels

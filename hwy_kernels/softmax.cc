@@ -1,4 +1,5 @@
-// Softmax.
+// Softmax and its logarithm. One pass finds the maximum. The next sums exp(x - maximum), and leaves
+// that in y or, for the logarithm, x - maximum. The last divides by the sum, or subtracts its log.
 #include "hwy_kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -6,12 +7,20 @@
 #include <hwy/foreach_target.h>
 
 #include "hwy_kernels/bundle-inl.h"
+#include "hwy_kernels/reducers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
+// What the last pass needs of a sum, which is at least 1, or NaN.
+HWY_INLINE Vec normalizer(bool is_log, Vec sum) {
+  return is_log ? select(is_number(sum), log_of_normal(sum), sum) : divide(constant(sum, 1), sum);
+}
+HWY_INLINE Vec normalized(bool is_log, Vec y, Vec by) { return is_log ? y - by : y * by; }
+
 // In all of softmax, the maximum may drop a NaN: its exponential is NaN, and so is the sum that
 // divides all.
+template <bool kLog>
 void softmax_long_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
   const Index n = shape.size;
   for (Index row = 0; row < args.outer; ++row) {
@@ -21,13 +30,16 @@ void softmax_long_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args
         kD, fold(
                 0, n, -kInfinity, [&](auto chunk) TURNPIKE_LAMBDA { return chunk.load(x); },
                 [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); }));
-    const Vec factor = hn::Set(kD, 1 / sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
-                                     const Vec e = exp(chunk.load(x) - largest);
-                                     chunk.store(e, y);
-                                     return e;
-                                   }));
-    for_each_chunk<float, 4>(
-        n, [&](auto chunk, int) TURNPIKE_LAMBDA { chunk.store(chunk.load(y) * factor, y); });
+    const float sum = sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
+      const Vec shifted = chunk.load(x) - largest;
+      const Vec e = exp(shifted);
+      chunk.store(kLog ? shifted : e, y);
+      return e;
+    });
+    const Vec by = kLog ? normalizer(true, hn::Set(kD, sum)) : hn::Set(kD, 1 / sum);
+    for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
+      chunk.store(normalized(kLog, chunk.load(y), by), y);
+    });
   }
 }
 
@@ -39,8 +51,8 @@ class ShortRows {
   static constexpr int kBundles = kBundle > 1 ? 4 : 1;
   static constexpr Index kMostRows = Index{kBundles} * kBundle;
 
-  HWY_INLINE explicit ShortRows(Index n)
-      : n_(n), whole_(n / kLanes * kLanes), tail_{whole_, n - whole_} {
+  HWY_INLINE ShortRows(Index n, bool is_log)
+      : is_log_(is_log), n_(n), whole_(n / kLanes * kLanes), tail_{whole_, n - whole_} {
     // The results of bundles that are not there are computed too, and not used.
     for (Index i = 0; i < kPartials; ++i) hn::Store(hn::Set(kD, 1), kD, partials_ + i * kLanes);
   }
@@ -53,18 +65,24 @@ class ShortRows {
     finish_combining(larger, [](Vec largest) TURNPIKE_LAMBDA { return largest; });
     for (Index r = 0; r < rows; r += kBundle)
       start_combining(exponentiate(x + r * n_, y + r * n_, r), r, plus);
-    finish_combining(plus, [](Vec sum) TURNPIKE_LAMBDA { return divide(constant(sum, 1), sum); });
-
-    // A load that follows a partial store closely waits for it, so the tails come last.
-    for (Index i = 0; i < whole_; i += kLanes) {
-      for (Index r = 0; r < rows; ++r)
-        hn::StoreU(hn::LoadU(kD, y + r * n_ + i) * hn::Set(kD, per_row_[r]), kD, y + r * n_ + i);
-    }
-    for (Index r = 0; whole_ < n_ && r < rows; ++r)
-      tail_.store(hn::Load(kD, tails_ + r * kLanes) * hn::Set(kD, per_row_[r]), y + r * n_);
+    finish_combining(plus, [&](Vec sum) TURNPIKE_LAMBDA { return normalizer(is_log_, sum); });
+    is_log_ ? normalize<true>(y, rows) : normalize<false>(y, rows);
   }
 
  private:
+  template <bool kLog>
+  HWY_INLINE void normalize(float* y, Index rows) {
+    // A load that follows a partial store closely waits for it, so the tails come last.
+    for (Index i = 0; i < whole_; i += kLanes) {
+      for (Index r = 0; r < rows; ++r)
+        hn::StoreU(normalized(kLog, hn::LoadU(kD, y + r * n_ + i), hn::Set(kD, per_row_[r])), kD,
+                   y + r * n_ + i);
+    }
+    for (Index r = 0; whole_ < n_ && r < rows; ++r)
+      tail_.store(normalized(kLog, hn::Load(kD, tails_ + r * kLanes), hn::Set(kD, per_row_[r])),
+                  y + r * n_);
+  }
+
   // A bundle's lanes are first combined until its vectors fit into one, if they can.
   static constexpr int kFirstGroup = std::min<int>(kBundle, kLanes);
   static constexpr int kPerBundle = kBundle / kFirstGroup;
@@ -107,16 +125,22 @@ class ShortRows {
 
   // Returns the sums of each row, lane by lane.
   HWY_INLINE Bundle<kBundle> exponentiate(const float* x, float* y, Index first) {
+    const bool is_log = is_log_;
     float* const tails = tails_ + first * kLanes;
     auto sums = bundle_of<kBundle>([](int) TURNPIKE_LAMBDA { return hn::Zero(kD); });
     for (Index i = 0; i < n_; i += kLanes) {
       const float* from = i < whole_ ? x + i : tails;
       float* to = i < whole_ ? y + i : tails;
       const Index stride = i < whole_ ? n_ : kLanes;
-      const Bundle<kBundle> e = exp(bundle_of<kBundle>([&](int r) TURNPIKE_LAMBDA {
+      const auto keep = [&](const Bundle<kBundle>& b) TURNPIKE_LAMBDA {
+        unrolled<kBundle>([&](int r) TURNPIKE_LAMBDA { hn::StoreU(b.v[r], kD, to + r * stride); });
+      };
+      const auto shifted = bundle_of<kBundle>([&](int r) TURNPIKE_LAMBDA {
         return hn::LoadU(kD, from + r * stride) - hn::Set(kD, per_row_[first + r]);
-      }));
-      unrolled<kBundle>([&](int r) TURNPIKE_LAMBDA { hn::StoreU(e.v[r], kD, to + r * stride); });
+      });
+      if (is_log) keep(shifted);
+      const Bundle<kBundle> e = exp(shifted);
+      if (!is_log) keep(e);
       sums = sums + e;
     }
     return sums;
@@ -126,15 +150,16 @@ class ShortRows {
   // past the end hold -inf, whose exponential adds nothing.
   HWY_ALIGN float tails_[kMostRows * kLanes];
   HWY_ALIGN float partials_[kPartials * kLanes];
-  HWY_ALIGN float per_row_[round_up(kMostRows, kLanes)];  // its maximum, and then 1 over its sum
+  HWY_ALIGN float per_row_[round_up(kMostRows, kLanes)];  // its maximum, and then its normalizer
+  const bool is_log_;
   const Index n_;
   const Index whole_;
   const Chunk<float, false> tail_;
 };
 
 template <int kBundle>
-HWY_NOINLINE void softmax_in_bundles(const float* x, float* y, Index n, Index rows) {
-  ShortRows<kBundle> together(n);
+HWY_NOINLINE void softmax_in_bundles(const float* x, float* y, Index n, Index rows, bool is_log) {
+  ShortRows<kBundle> together(n, is_log);
   for (Index row = 0; row < rows; row += together.kMostRows)
     together.run(x + row * n, y + row * n, std::min(together.kMostRows, rows - row));
 }
@@ -142,12 +167,14 @@ HWY_NOINLINE void softmax_in_bundles(const float* x, float* y, Index n, Index ro
 void softmax_short_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
   const Index n = shape.size;
   const Index bundled = args.outer / Tuning::kBundle * Tuning::kBundle;
-  if (bundled > 0) softmax_in_bundles<Tuning::kBundle>(args.x, args.y, n, bundled);
+  if (bundled > 0) softmax_in_bundles<Tuning::kBundle>(args.x, args.y, n, bundled, shape.log);
   if (bundled < args.outer)
-    softmax_in_bundles<1>(args.x + bundled * n, args.y + bundled * n, n, args.outer - bundled);
+    softmax_in_bundles<1>(args.x + bundled * n, args.y + bundled * n, n, args.outer - bundled,
+                          shape.log);
 }
 
 // With an inner axis, each lane has a softmax of its own.
+template <bool kLog>
 void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
   const Index inner = shape.inner;
   const Index end = shape.size * inner;
@@ -161,22 +188,24 @@ void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) 
       for (Index i = 0; i < end; i += inner) largest = hn::Max(largest, chunk.load(x + i));
       for (Index i = 0; i < end;) {
         for (const Index stop = std::min(i + kLongestChain * inner, end); i < stop; i += inner) {
-          const Vec e = exp(chunk.load(x + i) - largest);
-          chunk.store(e, y + i);
+          const Vec shifted = chunk.load(x + i) - largest;
+          const Vec e = exp(shifted);
+          chunk.store(kLog ? shifted : e, y + i);
           chain += e;
         }
         if (i < end) chain = carry(total, chain);
       }
-      const Vec factor = divide(constant(total, 1), total + chain);
-      for (Index i = 0; i < end; i += inner) chunk.store(chunk.load(y + i) * factor, y + i);
+      const Vec by = normalizer(kLog, total + chain);
+      for (Index i = 0; i < end; i += inner)
+        chunk.store(normalized(kLog, chunk.load(y + i), by), y + i);
     });
   }
 }
 
 KernelFn<SoftmaxShape> choose_softmax(const SoftmaxShape& shape) {
-  if (shape.inner != 1) return softmax_columns;
-  return shape.size <= std::min(Tuning::kShortRow, kLongestChain * kLanes) ? softmax_short_rows
-                                                                           : softmax_long_rows;
+  if (shape.inner != 1) return shape.log ? softmax_columns<true> : softmax_columns<false>;
+  if (shape.size <= std::min(Tuning::kShortRow, kLongestChain * kLanes)) return softmax_short_rows;
+  return shape.log ? softmax_long_rows<true> : softmax_long_rows<false>;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE

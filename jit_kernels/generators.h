@@ -12,7 +12,7 @@ void emit(Emitter& e, const SequenceShape& shape);
 void emit(Emitter& e, const PoolBlockShape& shape);
 void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
-void emit(Emitter& e, const ColumnSumShape& shape);
+void emit(Emitter& e, const ColumnShape& shape);
 
 // `floats` further on.
 inline Address at(const Address& base, Index floats) {

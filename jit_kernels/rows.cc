@@ -1,171 +1,97 @@
-// The sum and the maximum of a row, and sums across rows.
-#include "jit_kernels/totals.h"
+// Reductions with the reduced axis in the lanes. A *step* takes the rows that one vector holds.
+#include "jit_kernels/reducers.h"
 
 namespace turnpike::detail::jit_kernels {
 namespace {
 
-// Combines all lanes, and stores the result.
-void store_reduced(Emitter& e, const Address& out, Vec total,
-                   const std::function<Vec(Vec, Vec)>& combine) {
-  for (int half = e.lanes() / 2; half >= 1; half /= 2) {
-    Vec upper = e.upper_lanes(total, half);
-    e.fit_lanes(half);
-    total = combine(std::move(total), std::move(upper));
+// Reduces the item at x into the first lanes of a vector, and moves x past it.
+Running reduce_item(Emitter& e, const RowShape& shape, const Terms& terms, const Gp& x) {
+  const Index inner = shape.inner;
+  // No more rows than the item has, so that the last step can overlap the one before.
+  const Index abreast = shape.lanes.abreast / (shape.lanes.abreast > shape.size ? 2 : 1);
+  const Index step = abreast * inner;
+  const Index steps = shape.size / abreast;
+  const Index tail = shape.size % abreast;
+  const bool must_shift = abreast > 1 && !std::has_single_bit(static_cast<std::uint64_t>(inner));
+  e.fit_lanes(must_shift ? e.max_lanes() : step);
+  // A whole vector is quicker to load than a part. Its other lanes are never looked at.
+  const auto load = [&](Index offset, bool is_followed) {
+    const bool is_whole = is_followed && 2 * step >= e.lanes();
+    return terms.of(e.load(at(x, offset), is_whole ? e.lanes() : step));
+  };
+
+  // A chain for every 2 steps, up to those that hide the latency.
+  const Index most = terms.has_codes() ? e.registers() / 4 - 1 : 2 * Tuning::kFoldChains;
+  const Index count =
+      std::clamp<Index>(steps / 2, 1, std::min<Index>(most, 2 * Tuning::kFoldChains));
+  std::vector<Running> chains;
+  for (Index i = 0; i < count; ++i) chains.push_back(terms.start(load(i * step, i + 1 < steps)));
+  // The codes of all chains count as for the first, until they are merged.
+  Vec code = terms.has_codes() && steps > count ? e.zero() : Vec();
+  const auto take_step = [&](Index i, bool is_followed) {
+    if (i % count == 0) terms.count_on(code, count * abreast);
+    terms.add(chains[i % count], load((count + i) * step, is_followed), code);
+  };
+  const auto take_steps = [&](Index n) {
+    return e.repeat(
+        n, count, [&](Index i) { take_step(i, true); },
+        [&](Index moved) { e.add_bytes(x, moved * step * kFloatBytes); });
+  };
+  // The last whole step comes apart from the loops, since it may end the tensor.
+  const Index between = std::max<Index>(0, steps - count - 1);
+  const Index block = count * kLongestChain;
+  const Index blocks = terms.is_sum() ? between / block : 0;
+  const Totals totals(e, Totals::reserve(e, blocks > 0 ? count : 0));
+  if (blocks > 0) {
+    const Gp left(e);
+    for (Index i = 0; i < count; ++i) totals.set(i, e.zero());
+    e.mov(left, blocks);
+    e.count_down(left, [&] {
+      take_steps(block);
+      for (Index i = 0; i < count; ++i) totals.take(i, chains[i].value);
+    });
   }
-  e.store(out, std::move(total), 1);
+  Index unmoved = take_steps(between - blocks * block);
+  if (steps > count) take_step(unmoved++, false);
+  unmoved += count;
+  code = {};
+  for (Index i = 0; blocks > 0 && i < count; ++i) terms.add(chains[i], totals.get(i), {});
+
+  for (Index apart = 1; apart < count; apart *= 2) {
+    for (Index i = 0; i + apart < count; i += 2 * apart)
+      terms.merge(chains[i], std::move(chains[i + apart]), apart * abreast);
+  }
+  if (tail != 0 && terms.is_sum()) {
+    terms.add(chains[0], terms.of(e.load(at(x, unmoved * step), tail * inner)), {});
+  } else if (tail != 0) {
+    terms.add(chains[0], load((unmoved - 1) * step + tail * inner, false),
+              terms.has_codes() ? code_constant(e, shape.size - abreast) : Vec());
+  }
+  e.add_bytes(x, (unmoved * step + tail * inner) * kFloatBytes);
+  return terms.merge_rows(std::move(chains[0]), abreast, inner);
 }
 
 }  // namespace
 
 void emit(Emitter& e, const RowShape& shape) {
   using Args = RowShape::Args;
-  if (shape.op != RowOp::sum && shape.op != RowOp::max)
+  if (shape.op == RowOp::strided_scale || shape.stride > 1)
     throw Declined{"the strided ops have no generator"};
-  const bool is_sum = shape.op == RowOp::sum;
-  const auto combine = [&](Vec a, Vec b) {
-    return is_sum ? std::move(a) + std::move(b) : maximum(std::move(a), std::move(b));
-  };
+  const Terms terms(e, shape.op);
   const Gp x(e);
   const Gp out(e);
-  const Gp rows(e);
+  const Gp items(e);
   e.mov(x, e.arg(offsetof(Args, x)));
   e.mov(out, e.arg(offsetof(Args, out)));
-  e.mov(rows, e.arg(offsetof(Args, rows)));
-  e.count_down(rows, [&] {
-    // The widest vector that the row can fill, so that a maximum's tail can overlap the one before.
-    e.fit_lanes(shape.size / 2 + 1);
-    const Index lanes = e.lanes();
-    const Index vectors = shape.size / lanes;
-    const Index tail = shape.size % lanes;
-    // A chain for every 2 vectors, up to those that hide the latency.
-    std::vector<Vec> chains(std::clamp<Index>(vectors / 2, 1, 2 * Tuning::kFoldChains));
-    const Index count = std::min(vectors, std::ssize(chains));
-    for (Index i = 0; i < std::ssize(chains); ++i)
-      chains[i] =
-          i < count ? e.load(at(x, i * lanes), lanes) : e.own(e.constant(is_sum ? 0 : -kInfinity));
-    const auto take = [&](Vec& chain, const Vec& value) {
-      e.update(chain, [&](Vec v) { return combine(std::move(v), value); });
-    };
-    const auto take_vectors = [&](Index n) {
-      return e.repeat(
-          n, count,
-          [&](Index i) { take(chains[i % count], e.load(at(x, (count + i) * lanes), lanes)); },
-          [&](Index moved) { e.add_bytes(x, moved * lanes * kFloatBytes); });
-    };
-    const Index block = std::ssize(chains) * kLongestChain;
-    const Index blocks = is_sum ? (vectors - count) / block : 0;
-    const Totals totals(e, Totals::reserve(e, blocks > 0 ? count : 0));
-    if (blocks > 0) {
-      const Gp left(e);
-      for (Index i = 0; i < count; ++i) totals.set(i, e.zero());
-      e.mov(left, blocks);
-      e.count_down(left, [&] {
-        take_vectors(block);
-        for (Index i = 0; i < count; ++i) totals.take(i, chains[i]);
-      });
-    }
-    const Index unmoved = count + (count > 0 ? take_vectors(vectors - count - blocks * block) : 0);
-    for (Index i = 0; blocks > 0 && i < count; ++i) take(chains[i], totals.get(i));
-
-    if (tail != 0 && is_sum) take(chains.back(), e.load(at(x, unmoved * lanes), tail));
-    if (tail != 0 && !is_sum && vectors > 0)
-      take(chains.back(), e.load(at(x, (unmoved - 1) * lanes + tail), lanes));
-    for (Index i = 0; !is_sum && vectors == 0 && i < tail; ++i)
-      take(chains[0], e.broadcast(at(x, i)));
-    for (std::size_t i = 0; i + 1 < chains.size(); i += 2) {
-      Vec merged = combine(std::move(chains[i]), std::move(chains[i + 1]));
-      chains.push_back(std::move(merged));
-    }
-    store_reduced(e, out, std::move(chains.back()), combine);
-    e.add_bytes(x, (unmoved * lanes + tail) * kFloatBytes);
-    e.add_bytes(out, kFloatBytes);
+  e.mov(items, e.arg(offsetof(Args, items)));
+  e.count_down(items, [&] {
+    Running r = reduce_item(e, shape, terms, x);
+    e.fit_lanes(shape.inner);
+    if (shape.op == RowOp::mean)
+      r.value = divide(std::move(r.value), e.constant(static_cast<float>(shape.size)));
+    terms.store(out, std::move(r), shape.inner);
+    e.add_bytes(out, shape.inner * terms.result_bytes());
   });
-}
-
-void emit(Emitter& e, const ColumnSumShape& shape) {
-  using Args = ColumnSumShape::Args;
-  const Index lanes = e.max_lanes();
-  if (shape.width == 0) return;
-  const Index row_bytes = shape.width * kFloatBytes;
-  const Gp x(e);
-  const Gp out(e);
-  e.mov(x, e.arg(offsetof(Args, x)));
-  e.mov(out, e.arg(offsetof(Args, out)));
-  // Groups of equal size, as few as the registers allow.
-  const Index vectors = ceil_div(shape.width, lanes);
-  const Index group = ceil_div(vectors, ceil_div(vectors, e.registers() - 5)) * lanes;
-  const Totals totals(e, Totals::reserve(e, group / lanes));
-
-  Vec checksum = e.zero();
-
-  // The sums of some columns stay in registers while the rows pass by.
-  const auto sum_columns = [&](Index first, Index columns) {
-    const auto count_of = [&](Index v) { return std::min(lanes, columns - v * lanes); };
-    std::vector<Vec> sums(ceil_div(columns, lanes));
-    for (Vec& sum : sums) sum = e.zero();
-    const Gp rows(e);
-    const Gp row(e);
-    const Gp index(e);
-    shape.index_stride != 0 ? e.mov(index, e.arg(offsetof(Args, indices))) : e.mov(row, x);
-    const auto add_row = [&] {
-      if (shape.index_stride != 0) {
-        e.imul(row, e.qword[index], static_cast<int>(displacement(row_bytes)));
-        e.add(row, x);
-      }
-      for (Index v = 0; v < std::ssize(sums); ++v) {
-        const Vec value = e.load(at(row, first + v * lanes), count_of(v));
-        e.update(sums[v], [&](Vec sum) { return std::move(sum) + value; });
-      }
-      shape.index_stride != 0 ? e.add_bytes(index, shape.index_stride * 8)
-                              : e.add_bytes(row, row_bytes);
-    };
-    const auto add_many_rows = [&] {
-      for (Index v = 0; v < std::ssize(sums); ++v) totals.set(v, sums[v]);
-      const Gp chain(e);
-      Xbyak::Label next;
-      // The first chain is the short one.
-      e.L(next);
-      e.lea(chain, e.ptr[rows - 1]);
-      e.and_(chain, kLongestChain - 1);
-      e.inc(chain);
-      e.sub(rows, chain);
-      e.count_down(chain, add_row);
-      for (Index v = 0; v < std::ssize(sums); ++v) totals.take(v, sums[v]);
-      e.test(rows, rows);
-      e.jnz(next);
-      for (Index v = 0; v < std::ssize(sums); ++v) e.assign(sums[v], totals.get(v));
-    };
-    e.mov(rows, e.arg(offsetof(Args, rows)));
-    if_at_most(
-        e, rows, kLongestChain, [&] { e.count_down(rows, add_row); }, add_many_rows);
-
-    for (const Vec& sum : sums)
-      e.update(checksum, [&](Vec total) { return std::move(total) + sum; });
-    const auto store = [&](const std::function<Vec(const Vec&)>& finish) {
-      for (Index v = 0; v < std::ssize(sums); ++v)
-        e.store(at(out, first + v * lanes), finish(sums[v]), count_of(v));
-    };
-    if (!shape.scales) return store([](const Vec& sum) { return sum; });
-    {
-      const Vec least = e.broadcast(e.arg_address(offsetof(Args, least)));
-      for (Vec& sum : sums) sum = zero_below(least, std::move(sum));
-    }
-    const Vec factor = e.broadcast(e.arg_address(offsetof(Args, factor)));
-    if_at_most(
-        e, e.arg(offsetof(Args, divides)), 0,
-        [&] { store([&](const Vec& sum) { return sum * factor; }); },
-        [&] { store([&](const Vec& sum) { return divide(sum, factor); }); });
-  };
-
-  const Index unmoved = e.repeat(
-      shape.width / group, 1, [&](Index i) { sum_columns(i * group, group); },
-      [&](Index n) {
-        e.add_bytes(x, n * group * kFloatBytes);
-        e.add_bytes(out, n * group * kFloatBytes);
-      });
-  if (shape.width % group != 0) sum_columns(unmoved * group, shape.width % group);
-  e.mov(out, e.arg(offsetof(Args, checksum)));
-  store_reduced(e, out, std::move(checksum), std::plus());
 }
 
 }  // namespace turnpike::detail::jit_kernels

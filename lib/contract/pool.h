@@ -122,6 +122,28 @@ struct PoolPlanesShape {
   auto operator<=>(const PoolPlanesShape&) const = default;
 };
 
+// Adaptive windows along the rows of one channel. Neighbouring targets have different patterns of
+// taps, so they are never in one block. Here they share a vector, whose lanes pick their own taps.
+struct PoolLineShape {
+  static constexpr const char* kName = "pool_line";
+  struct Args {
+    PoolTensors tensors;  // two vectors past the last source are readable
+    Position first;       // where position 0 of the first row lies, or would lie
+    Loop rows;
+    Span targets;          // of each row
+    const float* weights;  // spread: of each source
+  };
+
+  PoolOp op;  // max, merge_argmax, sum or spread
+  Window window;
+  auto operator<=>(const PoolLineShape&) const = default;
+};
+
+// How many neighbouring targets have their first taps within one vector.
+inline Index targets_per_vector(const Window& w, Index lanes) {
+  return std::min(lanes, 1 + (lanes - 1) * w.period() / w.advance());
+}
+
 // How many targets of a row the planes kernel has room for at once. It may be none.
 inline Index targets_per_strip(const Window& w, VectorUnit unit) {
   // Going back, each tap along the width has a row of its own.

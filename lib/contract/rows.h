@@ -1,46 +1,78 @@
 // The kernels that reduce along or across rows.
 #pragma once
 
-#include "contract/common.h"
+#include <array>
+
+#include "contract/pool.h"
 
 namespace turnpike::detail {
 
-enum class RowOp { sum, max, abs_sum, strided_scale };
+enum class RowOp { sum, max, abs_sum, mean, min, argmax, argmin, strided_scale };
 
-// Rows of `size`. A reduction writes one value for each; strided_scale writes whole rows.
+// Reductions share the reducers of pooling. A minimum is the maximum of the negated values, and the
+// code of a value is the number of its row.
+constexpr Reducer reducer_of(RowOp op) {
+  if (op == RowOp::argmax || op == RowOp::argmin) return Reducer::argmax;
+  return op == RowOp::max || op == RowOp::min ? Reducer::max : Reducer::sum;
+}
+constexpr bool negates(RowOp op) { return op == RowOp::min || op == RowOp::argmin; }
+
+// How narrow items fill a vector. It holds `abreast` rows of an item or, if items have no more rows
+// than that, `together` whole items.
+struct RowLanes {
+  Index abreast = 1;  // a power of two
+  Index together = 1;
+  // Lane i of such a vector is replaced by lane by_column[i], which is of row i % abreast. Then
+  // each column is a group of neighbouring lanes.
+  std::array<std::int32_t, kMaxLanes> by_column = {};
+  // With every group combined, `abreast` vectors make one. Result i is in its lane results[i].
+  std::array<std::int32_t, kMaxLanes> results = {};
+  auto operator<=>(const RowLanes&) const = default;
+};
+
+// Items of [size, inner], where inner is at most the lane count, so a vector can hold several rows.
+// A reduction writes `inner` values for each item; strided_scale writes whole items.
 struct RowShape {
   static constexpr const char* kName = "row";
   struct Args {
     const float* x;
-    float* out;
-    Index rows;  // at least 1
+    void* out;    // int64 for argmax and argmin
+    Index items;  // at least 1
     float factor;
   };
 
   RowOp op = RowOp::sum;
-  Index size = 0;
-  Index stride = 1;
+  Index size = 0;    // at least 1 for a reduction
+  Index stride = 1;  // above 1, inner is 1
+  Index inner = 1;
+  RowLanes lanes = {};
   auto operator<=>(const RowShape&) const = default;
 };
 
-// out = a scaled sum of some rows: those from x on, or those of x that the indices name.
-struct ColumnSumShape {
-  static constexpr const char* kName = "column_sum";
+// Reduces each column of some rows: those from x on, or those of x that the indices name.
+struct ColumnShape {
+  static constexpr const char* kName = "column";
   struct Args {
     const float* x;
     const std::int64_t* indices;  // already checked
-    float* out;
-    Index rows;                 // at least 1
-    float* checksum = nullptr;  // gets the total of the sums, which is not finite if one is not
+    void* out;                    // int64 for argmax and argmin
+    Index rows;                   // at least 1
+    Index items = 1;              // each gives a row of out
+    const float* weights = nullptr;
+    float* checksum = nullptr;  // gets the total of any sums, which is not finite if one is not
+    // A mean is the sum times this factor.
     float factor = 1;
     float least = 0;    // a smaller sum counts as 0, as scaling it would give a subnormal number
     Index divides = 0;  // nonzero divides by the factor
   };
 
+  RowOp op = RowOp::sum;
   Index width = 0;
+  Index row_stride = 0;    // in x
+  Index item_stride = 0;   // in x; 0 if there is always one item
   Index index_stride = 0;  // 0 for no indices
-  bool scales = false;     // if not, the factor is 1
-  auto operator<=>(const ColumnSumShape&) const = default;
+  bool weighted = false;   // sum: each row is multiplied by its weight
+  auto operator<=>(const ColumnShape&) const = default;
 };
 
 struct SoftmaxShape {
@@ -53,6 +85,7 @@ struct SoftmaxShape {
 
   Index size = 0;
   Index inner = 1;
+  bool log = false;
   auto operator<=>(const SoftmaxShape&) const = default;
 };
 
@@ -70,6 +103,7 @@ struct LayerNormShape {
 
   Index size = 0;
   float epsilon = 0;
+  bool rms = false;
   auto operator<=>(const LayerNormShape&) const = default;
 };
 

@@ -12,8 +12,8 @@
 
 namespace turnpike::detail {
 
-using AnyShape =
-    std::variant<MapShape, ProductShape, SequenceShape, PoolBlockShape, PoolPlanesShape, CopyShape,
-                 RowShape, ColumnSumShape, SoftmaxShape, LayerNormShape, ViterbiShape>;
+using AnyShape = std::variant<MapShape, ProductShape, SequenceShape, PoolBlockShape,
+                              PoolPlanesShape, PoolLineShape, CopyShape, RowShape, ColumnShape,
+                              SoftmaxShape, LayerNormShape, ViterbiShape>;
 
 }  // namespace turnpike::detail

@@ -35,6 +35,9 @@ struct Window {
   Index pad_after = 0;
   bool count_padding = false;
   bool backward = false;
+  // Above 1, the windows are *adaptive*: `cycle` of them share out `stride` inputs, the two having
+  // no common factor. The longest has `kernel` taps, and there is no dilation and no padding.
+  Index cycle = 1;
 
   // From one tap of a target to its next.
   Index source_step = 1;
@@ -51,11 +54,14 @@ struct Window {
 
   auto operator<=>(const Window&) const = default;
 
+  [[nodiscard]] bool is_adaptive() const { return cycle > 1; }
+  // If not, each target has the one source at its own place in the stride.
+  [[nodiscard]] bool has_taps() const { return kernel > 1 || is_adaptive(); }
   [[nodiscard]] Index extent() const { return (kernel - 1) * dilation + 1; }
   [[nodiscard]] Index targets() const { return backward ? in : out; }
   [[nodiscard]] Index sources() const { return backward ? out : in; }
-  [[nodiscard]] Index period() const { return backward ? stride : 1; }
-  [[nodiscard]] Index advance() const { return backward ? 1 : stride; }
+  [[nodiscard]] Index period() const { return backward ? stride : cycle; }
+  [[nodiscard]] Index advance() const { return backward ? cycle : stride; }
 
   [[nodiscard]] Index code(const Taps& taps) const {
     return (codes_are_positions ? taps.first : taps.tap) * code_weight;
@@ -69,6 +75,7 @@ struct Window {
 
   [[nodiscard]] Taps taps(Index at) const { return backward ? covering(at) : window(at); }
   [[nodiscard]] Taps window(Index output) const {
+    if (is_adaptive()) return share(output, stride, cycle);
     const Index skipped = taps_before(0, output);
     const Index first = output * stride - pad_before + skipped * dilation;
     return {first, taps_before(in, output) - skipped, skipped};
@@ -79,12 +86,15 @@ struct Window {
   }
   // No target has more taps than this, and no divisor is larger.
   [[nodiscard]] Index most_taps() const {
+    if (is_adaptive()) return ceil_div(advance() + period() - 1, period());
     if (backward) return std::min(ceil_div(kernel, -tap_step), ceil_div(out, source_step));
     return count_padding ? kernel : std::min(kernel, in);
   }
 
   // The sources within reach of some neighbouring targets.
   [[nodiscard]] Span reach(Span span) const {
+    if (is_adaptive())
+      return {span.begin * advance() / period(), ceil_div(span.end * advance(), period())};
     const Index first = std::max<Index>(0, span.begin + pad_before - extent() + 1);
     const Index begin = backward ? ceil_div(first, stride) : span.begin * stride - pad_before;
     const Index end = backward ? (span.end - 1 + pad_before) / stride + 1
@@ -94,12 +104,20 @@ struct Window {
   // How many neighbouring targets reach at most `count` sources, wherever they lie. It may be none.
   [[nodiscard]] Index targets_within(Index count) const {
     if (count >= sources()) return targets();
+    if (is_adaptive()) return std::max<Index>(0, ((count - 1) * period() + 1) / advance());
     const Index most =
         backward ? count * stride - extent() + 1 : (count - extent() + stride) / stride;
     return std::clamp<Index>(most, 0, targets());
   }
 
  private:
+  // The sources that a target touches when both lie evenly along the same length. That holds in
+  // either direction. Going back, the places in the windows follow no step, so none is given.
+  [[nodiscard]] static Taps share(Index target, Index sources, Index targets) {
+    const Index first = target * sources / targets;
+    return {first, ceil_div((target + 1) * sources, targets) - first};
+  }
+
   // How many taps of an output's window lie before an input position.
   [[nodiscard]] Index taps_before(Index position, Index output) const {
     const Index distance = position - (output * stride - pad_before);
@@ -110,6 +128,7 @@ struct Window {
 
   // The outputs o with o * stride + tap * dilation = input + pad_before.
   [[nodiscard]] Taps covering(Index input) const {
+    if (is_adaptive()) return share(input, cycle, stride);
     const Index padded = input + pad_before;
     const Index last = std::min(out - 1, stride == 1 ? padded : padded / stride);
     Index first = std::max<Index>(0, padded - extent() + 1);

@@ -8,12 +8,13 @@ SoftmaxLayer::SoftmaxLayer(Planner& planner, const SoftmaxDesc& desc) {
   check_dimension("size", desc.size);
   check_dimension("inner_size", desc.inner_size);
   checked_count("the tensor", {desc.size, desc.inner_size});
-  kernel_ = planner.kernel(SoftmaxShape{desc.size, desc.inner_size});
+  kernel_ = planner.kernel(SoftmaxShape{desc.size, desc.inner_size, desc.log});
 }
 
 std::string SoftmaxLayer::name() const {
-  const auto [size, inner] = kernel_.shape;
-  return "softmax " + std::to_string(size) + (inner != 1 ? "x" + std::to_string(inner) : "");
+  const auto [size, inner, log] = kernel_.shape;
+  return (log ? "log-softmax " : "softmax ") + std::to_string(size) +
+         (inner != 1 ? "x" + std::to_string(inner) : "");
 }
 
 LayerNormLayer::LayerNormLayer(Planner& planner, const LayerNormDesc& desc,
@@ -30,7 +31,7 @@ LayerNormLayer::LayerNormLayer(Planner& planner, const LayerNormDesc& desc,
     std::ranges::copy(weights.scale, scale_.data());
     std::ranges::copy(weights.bias, bias_.data());
   }
-  kernel_ = planner.kernel(LayerNormShape{desc.size, desc.epsilon});
+  kernel_ = planner.kernel(LayerNormShape{desc.size, desc.epsilon, desc.rms});
 }
 
 }  // namespace turnpike::detail

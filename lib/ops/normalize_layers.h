@@ -30,7 +30,9 @@ class LayerNormLayer final : public Layer {
   LayerNormLayer(Planner& planner, const LayerNormDesc& desc, const LayerNormWeights& weights);
 
   [[nodiscard]] Index size() const { return kernel_.shape.size; }
-  [[nodiscard]] std::string name() const override { return "layer norm " + std::to_string(size()); }
+  [[nodiscard]] std::string name() const override {
+    return (kernel_.shape.rms ? "rms norm " : "layer norm ") + std::to_string(size());
+  }
   void run(const Call& call) const noexcept override {
     kernel_({call.input(0), call.output(1), scale_.data(), bias_.data(), call.output(2),
              call.output(3), call.count});

@@ -19,6 +19,10 @@ Index inverse_modulo(Index value, Index modulus) {
   return (x % modulus + modulus) % modulus;
 }
 
+bool has_only_size(const PoolAxis& a) {
+  return a.kernel == 1 && a.stride == 1 && a.dilation == 1 && a.pad_before == 0 && a.pad_after == 0;
+}
+
 // The first output whose window touches no input, or `out` if there is none.
 Index first_empty_window(const Window& w) {
   // A window that starts in the padding before can step over an input shorter than the dilation.
@@ -35,6 +39,21 @@ Index first_empty_window(const Window& w) {
   return std::min(w.out, ceil_div(w.in + w.pad_before, w.stride));
 }
 
+// Where the windows all have one size and one stride, they are ordinary ones.
+Window adaptive_window(Index in, Index out) {
+  Window w = {.in = in, .out = out, .stride = in / out, .interior = {0, out}};
+  if (in >= out && in % out <= 1) {
+    w.kernel = ceil_div(in, out);
+    if (out == 1) w.stride = 1;
+  } else {
+    const Index common = std::gcd(in, out);
+    w.stride = in / common;
+    w.cycle = out / common;
+    w.kernel = w.most_taps();
+  }
+  return w;
+}
+
 Window forward_window(const PoolDesc& desc, std::size_t index) {
   const PoolAxis& axis = desc.axes[index];
   const std::string name = "axes[" + std::to_string(index) + "]";
@@ -46,7 +65,19 @@ Window forward_window(const PoolDesc& desc, std::size_t index) {
   check_dimension(name + ".pad_before", axis.pad_before);
   check_dimension(name + ".pad_after", axis.pad_after);
   const bool padded = axis.pad_before != 0 || axis.pad_after != 0;
-  require(!desc.global || (axis.kernel == 1 && axis.stride == 1 && axis.dilation == 1 && !padded),
+  if (const Index out = desc.adaptive[index]; out != 0) {
+    const std::string field = "adaptive[" + std::to_string(index) + "]";
+    check_dimension(field, out);
+    require(!desc.global && desc.padding == Padding::as_given,
+            {std::string_view(field), ": got ", out, ", expected 0 with ",
+             desc.global ? "global pooling" : "\"same\" padding"});
+    require(has_only_size(axis),
+            {label, ": got kernel ", axis.kernel, ", stride ", axis.stride, ", dilation ",
+             axis.dilation, " and padding ", axis.pad_before, " and ", axis.pad_after,
+             ", expected only a size, since the axis is adaptive"});
+    return adaptive_window(axis.size, out);
+  }
+  require(!desc.global || has_only_size(axis),
           {label, ": expected only a size, since the pooling is global"});
   require(desc.padding == Padding::as_given || !padded,
           {label, ": got padding of ", axis.pad_before, " and ", axis.pad_after,
@@ -90,6 +121,10 @@ Window forward_window(const PoolDesc& desc, std::size_t index) {
 Window reversed(Window w) {
   const Index common = std::gcd(w.stride, w.dilation);
   w.backward = true;
+  if (w.is_adaptive()) {
+    w.interior = {0, w.in};
+    return w;
+  }
   w.source_step = w.dilation / common;
   w.tap_step = -w.stride / common;
   w.stride_inverse = inverse_modulo(w.stride / common, w.source_step);
@@ -145,17 +180,16 @@ PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   check_choices(desc, backward);
   PoolGeometry g = {};
   g.desc = desc;
-  const auto is_unset = [](const PoolAxis& a) {
-    return a.size == 0 && a.kernel == 1 && a.stride == 1 && a.dilation == 1 && a.pad_before == 0 &&
-           a.pad_after == 0;
+  const auto is_unset = [&](std::size_t i) {
+    return desc.axes[i].size == 0 && has_only_size(desc.axes[i]) && desc.adaptive[i] == 0;
   };
-  for (g.shape.rank = 3; g.shape.rank > 1 && is_unset(desc.axes[g.shape.rank - 1]);) --g.shape.rank;
+  for (g.shape.rank = 3; g.shape.rank > 1 && is_unset(g.shape.rank - 1);) --g.shape.rank;
   g.shape.output = {1, 1, 1};
   for (std::size_t i = 0; i < g.shape.rank; ++i) {
     const Window w = forward_window(desc, i);
     g.shape.output[i] = w.out;
     // An axis of one position and one tap changes nothing, and vectors should not lie along it.
-    if (w.in != 1 || w.kernel != 1) g.axes = {g.axes[1], g.axes[2], w};
+    if (w.in != 1 || w.has_taps()) g.axes = {g.axes[1], g.axes[2], w};
   }
   for (Window& w : g.axes) w = backward ? reversed(w) : w;
 
@@ -173,6 +207,7 @@ PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   if (g.op.index_bytes != 0) g.op.reducer = backward ? Reducer::route : Reducer::argmax;
   if (desc.kind == PoolKind::average) g.op.reducer = backward ? Reducer::spread : Reducer::sum;
   if (desc.kind == PoolKind::lp) g.op = {Reducer::power_sum, 0, desc.p, desc.p};
+  g.is_adaptive = std::ranges::any_of(g.axes, &Window::is_adaptive);
   g.overlap = most_taps(g.axes);
   // Each power that underflows loses up to 2^-126, which must stay below the sum's last bit.
   const double least_norm = std::pow(0x1p-102 * g.overlap, 1 / static_cast<double>(desc.p));

@@ -27,6 +27,7 @@ struct PoolGeometry {
   Index output_plane;
   Index indices_per_channel;  // 0 unless indices count through the tensor
   double overlap;             // the most taps that a target has
+  bool is_adaptive;           // along some axis
   float least_trusted;        // lp: a result below this may have lost powers to underflow
   std::array<std::vector<float>, 3> weights;  // backward average: 1 over each output's divisor
   std::vector<TapPlace> tap_places;           // backward max: of each one-byte index

@@ -51,14 +51,18 @@ PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
   } else if (s_.method == Method::one_pass) {
     last_pass_ = plan(op, g_.axes, s_.band[3], source_pitch_, target_pitch_);
   } else {
-    const Sizes buffer = pitches(s_.band[1], s_.band[2], s_.buffer_columns, s_.piece);
+    buffer_pitch_ = pitches(s_.band[1], s_.band[2], s_.buffer_columns, s_.piece);
     const PoolOp across = {op.reducer, op.index_bytes == 0 ? 0 : 4, op.power};
     const Axes rows = {d, h, untouched(w.sources())};
-    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer);
+    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer_pitch_);
     if (op.reducer == Reducer::argmax) op.reducer = Reducer::merge_argmax;
     op.power = 1;
     const Axes columns = {untouched(d.targets()), untouched(h.targets()), s_.width};
-    last_pass_ = plan(op, columns, s_.band[3], buffer, target_pitch_);
+    if (s_.by_lines) {
+      line_ = planner.highway_kernel(PoolLineShape{op, w});
+    } else {
+      last_pass_ = plan(op, columns, s_.band[3], buffer_pitch_, target_pitch_);
+    }
   }
   for (int a = 1; a < 4; ++a) bands_[a] = ceil_div(g_.axes[a - 1].targets(), s_.band[a]);
 }
@@ -72,7 +76,7 @@ void PoolLayer::run_two_passes(const PoolTensors& tensors, const Box& box, Box& 
   const Span columns = g_.axes[2].reach(box[3]);
   const Index before = (columns.begin + shift - held.begin) * s_.piece;
   const Index after = (held.size() - columns.size()) * s_.piece - before;
-  const Sizes& pitch = last_pass_.source_pitch;
+  const Sizes& pitch = buffer_pitch_;
   if (before + after > 0 && (padded[3] != box[3] || padded[0].size() < box[0].size())) {
     for (float* row = buffer; row < buffer + box[0].size() * pitch[0]; row += pitch[2]) {
       std::fill_n(row, before, identity_of(g_.op.reducer));
@@ -90,8 +94,15 @@ void PoolLayer::run_two_passes(const PoolTensors& tensors, const Box& box, Box& 
     // The last piece overlaps the one before, so that one kernel serves all.
     const Index c = std::min(next, g_.images.channels - s_.piece);
     first_pass_.run(in, {box[0], box[1], box[2], columns}, c, origin + shift * s_.piece, false);
-    last_pass_.run(out, box, origin, c, true);
+    if (!line_) last_pass_.run(out, box, origin, c, true);
   }
+  if (!line_) return;
+  // There is one channel, and the rows of a band follow each other.
+  Position first = {-held.begin, 0, 0};
+  for (std::size_t a = 0; a < 3; ++a) first.target += box[a].begin * target_pitch_[a];
+  const Loop rows = {box[0].size() * box[1].size() * box[2].size(),
+                     {pitch[2], target_pitch_[2], 0}};
+  line_({out, first, rows, box[3], g_.weights[2].data()});
 }
 
 void PoolLayer::run_bands(const PoolTensors& t, Span bands, Index images, float* buffer) const {

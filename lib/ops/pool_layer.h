@@ -16,6 +16,7 @@ struct PoolSchedule {
   Window width = {};         // as the last pass sees it: the buffer may hold the padding too
   Index buffer_columns = 0;  // of the buffer between two passes
   bool shares_columns = false;
+  bool by_lines = false;        // the last of two passes takes lines, not blocks
   bool prefers_planes = false;  // to the method, if the JIT provides that kernel
 };
 
@@ -49,8 +50,10 @@ class PoolLayer final : public Layer {
   Sizes bands_ = {};  // how many lie along each axis of an image
   Sizes source_pitch_ = {};
   Sizes target_pitch_ = {};
+  Sizes buffer_pitch_ = {};
   Kernel<PoolPlanesShape> planes_;
-  PoolPass first_pass_;  // into the buffer, if there are two
+  Kernel<PoolLineShape> line_;  // in place of the last pass
+  PoolPass first_pass_;         // into the buffer, if there are two
   PoolPass last_pass_;
 };
 

@@ -23,7 +23,7 @@ struct PoolPass {
   // The kernel's shape, for boxes that are `columns` wide.
   [[nodiscard]] PoolBlockShape shape(PoolOp op, Index channels, Index columns, bool shares) const {
     const Index repeats = std::min(axes[2].interior.size(), columns) / axes[2].period();
-    const auto taps = [&](int a) { return axes[a].kernel == 1 ? 0 : axes[a].most_taps(); };
+    const auto taps = [&](int a) { return axes[a].has_taps() ? axes[a].most_taps() : 0; };
     const Position step = axes[2].targets() > axes[2].period() ? target_step(2) : Position();
     const bool is_long = is_sum(op.reducer) && most_taps(axes) > kLongestPoolChain;
     return {op, channels, step, repeats, {taps(0), taps(1), taps(2)}, is_long, shares};
@@ -64,7 +64,7 @@ struct PoolPass {
                                   target_step(kAxis)};
       Loop& loop = block.taps[kAxis];
       loop = {taps.count, {w.source_step * source_pitch[kAxis + 1], 0, w.code_per_tap()}};
-      if (kernel.shape.op.reducer == Reducer::spread && w.kernel > 1 && taps.count > 0)
+      if (kernel.shape.op.reducer == Reducer::spread && w.has_taps() && taps.count > 0)
         loop = {loop.count, loop.step, &(*weights)[kAxis][taps.first], w.source_step};
       if constexpr (kAxis < 2) {
         cut<kAxis + 1>(block, box, first, product);

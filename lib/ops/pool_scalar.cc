@@ -134,8 +134,8 @@ void for_each_gradient(const PoolGeometry& g, const PoolTensors& t, Span images,
     }
   };
   const Window &d = g.axes[0], &h = g.axes[1], &w = g.axes[2];
-  // With a single axis, the test of the position is all that a border needs.
-  if (sizeof(Code) < 8 && h.in * h.kernel > 1) {
+  // With a single axis of even windows, the test of the position is all that a border needs.
+  if (sizeof(Code) < 8 && (h.in * h.kernel > 1 || g.is_adaptive)) {
     return for_each_output(g, images, [&](const Target& o, Index from) {
       const auto origin = [&](int a) -> std::uint64_t {
         return o.taps[a].first - o.taps[a].tap * g.axes[a].dilation;
@@ -219,6 +219,16 @@ Target target_at(const Axes& axes, Index position, bool is_output) {
   return t;
 }
 
+// The code of an input's place in the window of an output.
+Index code_in_window(const Axes& axes, const Target& input, const Target& output) {
+  Index code = 0;
+  for (std::size_t a = 0; a < 3; ++a) {
+    const Taps& taps = output.taps[a];
+    code += (taps.tap + (input.place[a] - taps.first) / axes[a].dilation) * axes[a].code_weight;
+  }
+  return code;
+}
+
 // The target value at an offset in its tensor, with nothing lost to float32's range.
 double exact_value(const PoolGeometry& g, const PoolTensors& io, Index offset) {
   const Index channels = g.images.channels;
@@ -229,6 +239,8 @@ double exact_value(const PoolGeometry& g, const PoolTensors& io, Index offset) {
     double value = identity_of(reducer);
     for_each_tap<false>(g, t, [&](Index from, Index code) {
       PoolTap<double, Index> tap = {term(io.source[from + c]), code};
+      if (bytes != 0 && g.is_adaptive)
+        tap.code = code_in_window(g.axes, t, target_at(g.axes, from / channels, true));
       if (bytes == 8)
         tap.code = g.index_of(g.first_channel(t.image) + c, offset / channels % g.input_plane);
       if (bytes != 0) tap.source_code = index_at(io.source_codes, bytes, from + c);

@@ -8,6 +8,12 @@ namespace {
 using Method = PoolSchedule::Method;
 using T = Tuning::Pooling;
 
+// A vector of a line picks its lanes twice, from tables that are made once for all rows of a band.
+constexpr double kLinePickCost = 2;
+constexpr double kLineSetupCost = 30;
+// The scalar method finds an adaptive window by two divisions.
+constexpr double kAdaptiveWindowCost = 10;
+
 double real(Index n) { return static_cast<double>(n); }
 
 // About how many taps an output has, and a target.
@@ -84,7 +90,8 @@ PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
   s.cost = pass_cost(g, g.axes, s, planner.unit().lanes);
   s.band = band(planner.executor().threads);
-  const bool overlaps = w.stride == 1 && w.dilation == 1 && w.kernel > 1 && d.kernel * h.kernel > 1;
+  const bool overlaps = w.stride == 1 && w.dilation == 1 && w.kernel > 1 && !w.is_adaptive() &&
+                        d.kernel * h.kernel > 1;
   s.shares_columns = planner.may_generate() && overlaps && w.kernel <= T::kWidestSharing &&
                      s.piece >= T::kLeastJitChannels && g.op.index_bytes == 0 &&
                      g.desc.kind != PoolKind::lp;
@@ -94,7 +101,23 @@ PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   return s;
 }
 
-PoolSchedule two_passes(const PoolGeometry& g, Index lanes, Index piece, const Window& w) {
+double line_cost(const PoolGeometry& g, const PoolSchedule& s, const Planner& planner) {
+  const auto& [d, h, w] = g.axes;
+  const Index lanes = planner.unit().lanes;
+  // It keeps no totals, and twice the period has to fit the 32 bits of a lane.
+  const bool fits = w.most_taps() <= kLongestPoolChain && w.period() < INT32_MAX / 2;
+  const bool serves = w.is_adaptive() && g.images.channels == 1 && g.desc.kind != PoolKind::lp;
+  if (!fits || !serves || lanes == 1 || planner.must_generate()) return INFINITY;
+  const double vectors = real(ceil_div(w.targets(), targets_per_vector(w, lanes)));
+  const double rows = real(std::min(s.band[0], g.images.per_item) * s.band[1] * s.band[2]);
+  const double each =
+      vector_cost(g.op, real(w.most_taps()) + kLinePickCost) + kLineSetupCost / rows;
+  return real(d.targets() * h.targets()) * vectors * each;
+}
+
+PoolSchedule two_passes(const PoolGeometry& g, const Planner& planner, Index piece,
+                        const Window& w) {
+  const Index lanes = planner.unit().lanes;
   const auto& [d, h, width] = g.axes;
   // Codes take the second half of the buffer.
   const Index capacity = T::kBufferFloats / (writes_codes(g.op.reducer) ? 2 : 1) / piece;
@@ -108,8 +131,10 @@ PoolSchedule two_passes(const PoolGeometry& g, Index lanes, Index piece, const W
   const Index taken = width.sources() + (ceil_div(w.targets(), band[3]) - 1) * shared;
   PoolSchedule first = s;
   first.band[3] = columns;
-  s.cost = pass_cost(g, {d, h, untouched(taken)}, first, lanes) +
-           pass_cost(g, {untouched(d.targets()), untouched(h.targets()), w}, s, lanes);
+  const double blocks = pass_cost(g, {untouched(d.targets()), untouched(h.targets()), w}, s, lanes);
+  const double lines = line_cost(g, s, planner);
+  s.by_lines = lines < blocks;
+  s.cost = pass_cost(g, {d, h, untouched(taken)}, first, lanes) + std::min(blocks, lines);
   if (piece < g.images.channels)
     s.cost += real(d.targets() * h.targets()) * real(taken) * T::kPieceCost;
   s.cost *= real(ceil_div(g.images.channels, piece));
@@ -129,7 +154,8 @@ PoolSchedule scalar(const PoolGeometry& g) {
                        std::ranges::all_of(g.axes, covers);
   const double each = is_wide ? 3 : g.op.power > 2 ? 2 : 1;
   const double taps = rows * window_taps(w) * channels * each;
-  const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps;
+  const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps +
+                        (w.is_adaptive() ? kAdaptiveWindowCost : 0);
   const double clearing = w.backward ? real(g.input_plane) * channels * T::kClearCost : 0;
   return {.cost = clearing + real(g.output_plane) * output};
 }
@@ -143,7 +169,7 @@ double planes_cost(const PoolGeometry& g, VectorUnit unit) {
   const bool fits =
       w.stride <= 2 && g.input_plane < INT32_MAX / 4 && targets_per_strip(w, unit) > 0;
   const bool is_plane = g.desc.layout == Layout::channels_first && d.in * d.kernel == 1;
-  if (!is_plane || !has_generator || !is_short || !fits) return INFINITY;
+  if (!is_plane || g.is_adaptive || !has_generator || !is_short || !fits) return INFINITY;
   const double rows = target_taps(h);
   const double taps = w.backward ? (1 + rows) * real(w.kernel) : rows + real(w.kernel);
   const double vectors = real(ceil_div(w.sources(), unit.lanes));
@@ -154,7 +180,8 @@ double planes_cost(const PoolGeometry& g, VectorUnit unit) {
 
 PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
   const Reducer reducer = g.op.reducer;
-  if (reducer == Reducer::route && g.op.index_bytes == 8) return scalar(g);
+  // The kernels route by codes that change by a fixed step from one window to the next.
+  if (reducer == Reducer::route && (g.op.index_bytes == 8 || g.is_adaptive)) return scalar(g);
   const Index lanes = planner.unit().lanes;
   PoolSchedule best = one_pass(g, planner);
   const auto consider = [&](const PoolSchedule& other) {
@@ -170,10 +197,10 @@ PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
   for (Index most = T::kWidestPiece; most > 0 && reducer != Reducer::route; most /= 2) {
     const Index even = ceil_div(g.images.channels, ceil_div(g.images.channels, most));
     const Index piece = std::min({round_up(even, lanes), most, g.images.channels});
-    consider(two_passes(g, lanes, piece, w));
+    consider(two_passes(g, planner, piece, w));
     // Where there are neither codes nor divisors, the identity can stand for the padding.
-    if (reducer == Reducer::max || reducer == Reducer::power_sum)
-      consider(two_passes(g, lanes, piece, padded));
+    if ((reducer == Reducer::max || reducer == Reducer::power_sum) && !w.is_adaptive())
+      consider(two_passes(g, planner, piece, padded));
   }
   // The scalar backward average keeps no totals, so its sums must be short.
   const bool is_exact = reducer != Reducer::spread || g.overlap <= kLongestChain;

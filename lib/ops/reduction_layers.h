@@ -1,5 +1,5 @@
-// Reductions along rows, and the two pools across rows. A sum can overflow on the way to a result
-// that fits; then it is taken again, in float64.
+// Reductions along an axis, and the two pools across rows. A sum can overflow on the way to a
+// result that fits; then it is taken again, in float64.
 #pragma once
 
 #include <cmath>
@@ -11,40 +11,61 @@
 
 namespace turnpike::detail {
 
-[[gnu::cold]] float row_sum_in_float64(const float* x, Index size);
-[[gnu::cold]] void repair_columns(const ColumnSumShape& shape, const ColumnSumShape::Args& args);
+// Computes the results that are not finite again.
+[[gnu::cold]] void repair_columns(const ColumnShape& shape, const ColumnShape::Args& args);
 
-// Operands: x, out. The count is that of the rows.
-class ReductionLayer final : public Layer {
- public:
-  ReductionLayer(Planner& planner, const ReductionDesc& desc);
-
-  [[nodiscard]] Index size() const { return kernel_.shape.size; }
-  [[nodiscard]] std::string name() const override;
-  [[nodiscard]] Arithmetic arithmetic(Index /*count*/) const override {
-    return kernel_.shape.op == RowOp::max ? Arithmetic::as_caller : Arithmetic::nearest;
-  }
-  TURNPIKE_INLINE void run(const Call& call) const noexcept override {
-    const float* x = call.input(0);
-    float* out = call.output(1);
-    kernel_({x, out, call.count, 0});
-    for (Index row = 0; kernel_.shape.op == RowOp::sum && row < call.count; ++row) {
-      if (!std::isfinite(out[row])) [[unlikely]]
-        out[row] = row_sum_in_float64(x + row * size(), size());
-    }
-  }
-
- private:
-  Kernel<RowShape> kernel_;
-};
-
-TURNPIKE_INLINE void sum_columns(const Kernel<ColumnSumShape>& kernel, ColumnSumShape::Args args) {
+TURNPIKE_INLINE void reduce_columns(const Kernel<ColumnShape>& kernel, ColumnShape::Args args) {
   float checksum = 0;
   args.checksum = &checksum;
   kernel(args);
   if (!std::isfinite(checksum)) [[unlikely]]
     repair_columns(kernel.shape, args);
 }
+
+// Makes the kernel's mean divide by this. `is_count` says that it is the number of rows.
+TURNPIKE_INLINE void set_divisor(ColumnShape::Args& args, float divisor, bool is_count) {
+  args.divides = is_count && !reciprocals_suffice(args.rows, 1) ? 1 : 0;
+  args.factor = args.divides != 0 ? divisor : 1 / divisor;
+  args.least = std::numeric_limits<float>::min() * divisor;
+}
+
+// Operands: x, and out, which is int64 if it gives positions. The count is the size of the outer
+// axis.
+class ReductionLayer final : public Layer {
+ public:
+  ReductionLayer(Planner& planner, const ReductionDesc& desc);
+
+  [[nodiscard]] Index item_values() const { return item_values_; }
+  [[nodiscard]] Index inner_size() const { return desc_.inner_size; }
+  [[nodiscard]] bool gives_positions() const { return writes_codes(reducer_); }
+  [[nodiscard]] std::string name() const override;
+  [[nodiscard]] Arithmetic arithmetic(Index /*count*/) const override {
+    return is_sum(reducer_) ? Arithmetic::nearest : Arithmetic::as_caller;
+  }
+  TURNPIKE_INLINE void run(const Call& call) const noexcept override {
+    const float* x = call.input(0);
+    if (!is_plain_row_ || call.count > 1) return run_items(x, call.output<void>(1), call.count);
+    // One short row takes a few nanoseconds, so it gets the shortest way.
+    row_({x, call.output<void>(1), 1, 0});
+    if (is_sum(reducer_) && !std::isfinite(*call.output(1))) [[unlikely]]
+      repair(x, call.output(1), 1);
+  }
+
+ private:
+  void run_items(const float* x, void* out, Index items) const;
+  void run_long_mean(const float* x, float* out) const;
+  [[nodiscard]] ColumnShape as_columns() const;
+  [[nodiscard]] ColumnShape::Args column_args(const float* x, void* out, Index items) const;
+  void repair(const float* x, float* out, Index items) const;
+
+  ReductionDesc desc_;
+  Reducer reducer_ = Reducer::sum;
+  Index item_values_ = 0;
+  bool is_plain_row_ = false;   // an item has one result, which row_ gives
+  Kernel<ColumnShape> column_;  // there is this or the next
+  Kernel<RowShape> row_;
+  Kernel<RowShape> last_piece_;  // of a long mean, whose other pieces row_ sums
+};
 
 // Operands: x, out. The count is the height of x.
 class SequencePoolLayer final : public Layer {
@@ -59,20 +80,17 @@ class SequencePoolLayer final : public Layer {
     return single_pass(width(), count);
   }
   TURNPIKE_INLINE void run(const Call& call) const noexcept override {
-    ColumnSumShape::Args args = {call.input(0), nullptr, call.output(1), call.count};
+    ColumnShape::Args args = {call.input(0), nullptr, call.output(1), call.count};
     if (kind_ != SequencePoolKind::sum) {
       const bool averages = kind_ == SequencePoolKind::average;
       const auto height = static_cast<float>(call.count);
-      const float divisor = averages ? height : std::sqrt(height);
-      args.divides = averages && !reciprocals_suffice(call.count, 1) ? 1 : 0;
-      args.factor = args.divides != 0 ? divisor : 1 / divisor;
-      args.least = std::numeric_limits<float>::min() * divisor;
+      set_divisor(args, averages ? height : std::sqrt(height), averages);
     }
-    sum_columns(kernel_, args);
+    reduce_columns(kernel_, args);
   }
 
  private:
-  Kernel<ColumnSumShape> kernel_;
+  Kernel<ColumnShape> kernel_;
   SequencePoolKind kind_;
 };
 
@@ -90,13 +108,13 @@ class EmbeddingPoolLayer final : public Layer {
   }
   TURNPIKE_INLINE void run(const Call& call) const noexcept override {
     for (Index j = 0; j < index_columns(); ++j) {
-      sum_columns(kernel_, {call.input(0), call.input<std::int64_t>(1) + j,
-                            call.output(2) + j * width(), call.count});
+      reduce_columns(kernel_, {call.input(0), call.input<std::int64_t>(1) + j,
+                               call.output(2) + j * width(), call.count});
     }
   }
 
  private:
-  Kernel<ColumnSumShape> kernel_;
+  Kernel<ColumnShape> kernel_;
 };
 
 }  // namespace turnpike::detail

@@ -8,15 +8,35 @@ namespace turnpike {
 
 using namespace detail;
 
+namespace {
+
+template <typename T>
+TURNPIKE_INLINE Status run_reduction(const ReductionLayer& layer, std::span<const float> x,
+                                     std::span<T> out) {
+  if (layer.gives_positions() != std::is_integral_v<T>) [[unlikely]] {
+    return error(ErrorCode::invalid_argument,
+                 {std::is_integral_v<T>
+                      ? "out: got int64_t, expected float: only argmax and argmin give positions"
+                      : "out: got float, expected int64_t: argmax and argmin give positions"});
+  }
+  const Index outer = items_in(out, layer.inner_size());
+  return check_and_run(layer, outer, buffer("x", x, outer, layer.item_values()),
+                       buffer("out", out, outer, layer.inner_size()));
+}
+
+}  // namespace
+
 Result<Reduction> Reduction::create(const ReductionDesc& desc, const Options& options) noexcept {
   return plan_of_layer<Reduction, ReductionLayer>(options, desc);
 }
 
 Status Reduction::run(std::span<const float> x, std::span<float> out) const noexcept {
-  const auto& layer = layer_of<ReductionLayer>(*data_);
-  const Index rows = std::ssize(out);
-  return check_and_run(layer, rows, buffer("x", x, rows, layer.size()),
-                       buffer("out", out, rows, 1));
+  return run_reduction(layer_of<ReductionLayer>(*data_), x, out);
+}
+
+Status Reduction::run_for_positions(std::span<const float> x,
+                                    std::span<std::int64_t> out) const noexcept {
+  return run_reduction(layer_of<ReductionLayer>(*data_), x, out);
 }
 
 Result<StridedScale> StridedScale::create(const StridedScaleDesc& desc,

@@ -66,20 +66,79 @@ TEST_CASE("strided scale copies the other elements") {
   });
 }
 
-TEST_CASE("softmax matches the reference, with large, masked and NaN inputs") {
+TEST_CASE("softmax and its logarithm match the reference, with large, masked and NaN inputs") {
   on_each_size(highway_targets(), [](const Target& target, Index size, Random& random, Edge edge) {
-    const tp::SoftmaxDesc desc = {size, size < 100 && random.one_in(2) ? random.between(0, 35) : 1};
+    tp::SoftmaxDesc desc = {size, size < 100 && random.one_in(2) ? random.between(0, 35) : 1};
     Floats values = random.values(random.between(1, 11) * size * desc.inner_size, 4);
     const float offset = random.pick({0.0f, 1e4f, -1e4f});
     for (float& value : values) value = random.one_in(9) ? -kInf : value + offset;
     if (std::ssize(values) > size) values[random.between(0, std::ssize(values) - 1)] = kNan;
-    const Guarded x(values, edge);
-    const Guarded y(std::ssize(values), edge);
-    const auto plan = made_on(target, tp::Softmax::create(desc, target.options()));
-    for (const Guarded<>* result : {&y, &x}) {
-      ok(plan.run(x, *result));
-      close_to(*result, reference::softmax(desc, values), {0, 5e-6});
+    for (const bool log : {false, true}) {
+      desc.log = log;
+      const Guarded x(values, edge);
+      const Guarded y(std::ssize(values), edge);
+      const auto plan = made_on(target, tp::Softmax::create(desc, target.options()));
+      const Doubles want = reference::softmax(desc, values);
+      for (const Guarded<>* result : {&y, &x}) {
+        ok(plan.run(x, *result));
+        close_to(*result, want, log ? kTolerance : Tolerance{0, 5e-6});
+      }
     }
+  });
+}
+
+TEST_CASE("log-softmax keeps what softmax rounds to 0, with the same bits in any batch") {
+  on_each(highway_targets(), [](const Target& target) {
+    for (const tp::SoftmaxDesc& desc :
+         {tp::SoftmaxDesc{1, 1, true}, {21, 1, true}, {70'001, 1, true}, {300, 3, true}}) {
+      const Index item = desc.size * desc.inner_size;
+      const Index items = item < 1000 ? 23 : 2;
+      Floats x = Random(item).values(items * item, 500);
+      std::fill_n(x.begin(), item, 0.1f);
+      x.back() = -3e38f;
+      const auto plan = made_on(target, tp::Softmax::create(desc, target.options()));
+      Floats y(x.size());
+      ok(plan.run(x, y));
+      close_to(y, reference::softmax(desc, x), kTolerance);
+      for (Index i = 0; i < items; ++i) {
+        const std::span<float> one = std::span(x).subspan(i * item, item);
+        ok(plan.run(one, one));
+      }
+      same(x, y);
+    }
+  });
+}
+
+TEST_CASE("RMS norm matches the reference, also where the squares leave float32's range") {
+  on_each_size(highway_targets(), [](const Target& target, Index size, Random& random, Edge edge) {
+    const tp::LayerNormDesc desc = {size, random.pick({0.0f, 1e-6f}), true};
+    const Floats scale = random.values(random.one_in(3) ? 0 : size);
+    const Floats bias = random.values(random.one_in(2) ? 0 : size);
+    const Index rows = size == 0 ? 0 : 11;
+    Floats values = random.values(rows * size);
+    for (Index i = 0; i < size; ++i) {
+      values[i] += 1e4f;
+      values[size + i] *= 1e30f;
+      values[2 * size + i] *= 1e-25f;
+      values[3 * size + i] = 0;
+    }
+    if (size > 0) values[4 * size + size / 2] = kNan;
+    if (size > 0) values[5 * size] = kInf;
+    const auto want = reference::layer_norm(desc, {scale, bias}, values);
+    const auto plan = made_on(target, tp::LayerNorm::create(desc, {scale, bias}, target.options()));
+    const Guarded x(values, edge);
+    const Guarded y(rows * size, edge);
+    const Guarded mean(rows, edge);
+    const Guarded inverse_deviation(rows, edge);
+    ok(plan.run(x, y, mean, inverse_deviation));
+    close_to(y, want.y, kTolerance);
+    same(mean, Floats(rows));
+    close_to(inverse_deviation, want.inverse_deviation, {0, 5e-6});
+    for (Index row = 0; row < rows; ++row) {
+      const std::span<float> one(x.begin() + row * size, size);
+      ok(plan.run(one, one));
+    }
+    same(x, y);
   });
 }
 

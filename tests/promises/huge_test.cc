@@ -22,7 +22,7 @@ Index count_wrong(const Floats& got, const Want& want) {
 
 TEST_SUITE_BEGIN("huge");
 
-TEST_CASE("elementwise, pooling and embedding pool on 8 GiB") {
+TEST_CASE("elementwise, pooling, embeddings and reductions on 8 GiB") {
   Floats x(kCount);
   fill(x);
   float added = 0;
@@ -53,6 +53,20 @@ TEST_CASE("elementwise, pooling and embedding pool on 8 GiB") {
     ok(made_on(target, tp::EmbeddingPool::create({64}, target.options())).run(x, indices, sum));
     CHECK(count_wrong(
               sum, [&](Index i) { return x[indices[0] * 64 + i] + x[indices[1] * 64 + i]; }) == 0);
+    ok(made_on(target, tp::EmbeddingBag::create({tp::EmbeddingBagKind::max, 64}, target.options()))
+           .run(x, indices, std::vector<Index>{0}, sum));
+    CHECK(count_wrong(sum, [&](Index i) {
+            return std::max(x[indices[0] * 64 + i], x[indices[1] * 64 + i]);
+          }) == 0);
+
+    for (const Index inner : {2, 4096}) {
+      ok(made_on(target,
+                 tp::Reduction::create({tp::ReductionOp::min, 2, 1, inner}, target.options()))
+             .run(x, y));
+      CHECK(count_wrong(y, [&](Index i) {
+              return std::min(x[i + i / inner * inner], x[i + i / inner * inner + inner]);
+            }) == 0);
+    }
   }
 }
 

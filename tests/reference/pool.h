@@ -13,6 +13,13 @@ namespace reference {
 struct PoolAxes {
   std::array<tp::PoolAxis, 3> axes;
   std::array<Index, 3> out;
+  std::array<bool, 3> adaptive;  // then the kernel is that of the longest window
+  // The first position of a window, and where its taps stop counting.
+  [[nodiscard]] std::pair<Index, Index> window(std::size_t i, Index o) const {
+    const tp::PoolAxis& a = axes[i];
+    if (adaptive[i]) return {o * a.size / out[i], ((o + 1) * a.size + out[i] - 1) / out[i]};
+    return {o * a.stride - a.pad_before, a.size + a.pad_after};
+  }
   [[nodiscard]] Index input_plane() const { return axes[0].size * axes[1].size * axes[2].size; }
   [[nodiscard]] Index output_plane() const { return out[0] * out[1] * out[2]; }
 };
@@ -22,6 +29,13 @@ inline std::optional<PoolAxes> pool_axes(const tp::PoolDesc& desc) {
   PoolAxes g = {};
   for (std::size_t i = 0; i < 3; ++i) {
     tp::PoolAxis& a = g.axes[i] = desc.axes[i].size == 0 ? tp::PoolAxis{1} : desc.axes[i];
+    if (desc.adaptive[i] != 0) {
+      g.adaptive[i] = true;
+      g.out[i] = desc.adaptive[i];
+      for (Index o = 0; o < g.out[i]; ++o)
+        a.kernel = std::max(a.kernel, g.window(i, o).second - g.window(i, o).first);
+      continue;
+    }
     if (desc.global) a.kernel = a.size;
     const Index extent = (a.kernel - 1) * a.dilation + 1;
     const double steps = static_cast<double>(a.size + a.pad_before + a.pad_after - extent) /
@@ -106,9 +120,10 @@ inline std::pair<std::vector<PoolTap>, Index> window_of(const PoolAxes& g, Index
     bool inside = true;
     bool counted = true;
     for (std::size_t i = 0; i < 3; ++i) {
-      p[i] = o[i] * a[i].stride - a[i].pad_before + p[i] * a[i].dilation;
-      inside = inside && p[i] >= 0 && p[i] < a[i].size;
-      counted = counted && p[i] < a[i].size + a[i].pad_after;
+      const auto [first, end] = g.window(i, o[i]);
+      p[i] = first + p[i] * a[i].dilation;
+      inside = inside && p[i] >= 0 && p[i] < std::min(end, a[i].size);
+      counted = counted && p[i] < end;
     }
     with_padding += counted ? 1 : 0;
     if (inside)

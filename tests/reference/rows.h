@@ -9,14 +9,33 @@
 
 namespace reference {
 
-inline double reduce(const tp::ReductionDesc& desc, std::span<const float> row) {
-  double result = desc.op == tp::ReductionOp::max ? -HUGE_VAL : 0;
+// One result, of the values from the first on that lie inner_size apart.
+inline double reduce(const tp::ReductionDesc& desc, std::span<const float> x) {
+  using enum tp::ReductionOp;
+  const double sign = desc.op == min || desc.op == argmin ? -1 : 1;
+  double total = 0;
+  double best = -HUGE_VAL;
+  Index position = 0;
   for (Index i = 0; i < desc.size; i += desc.stride) {
-    if (desc.op != tp::ReductionOp::max)
-      result += desc.op == tp::ReductionOp::sum ? row[i] : std::abs(row[i]);
-    if (desc.op == tp::ReductionOp::max && (std::isnan(row[i]) || row[i] > result)) result = row[i];
+    const double value = sign * x[i * desc.inner_size];
+    total += desc.op == abs_sum ? std::abs(value) : value;
+    if (std::isnan(best) || value <= best) continue;
+    best = value;
+    position = i;
   }
-  return result;
+  if (desc.op == max || desc.op == min) return sign * best;
+  if (desc.op == argmax || desc.op == argmin) return static_cast<double>(position);
+  return desc.op == mean ? total / static_cast<double>(desc.size) : total;
+}
+
+// All results, for that many items.
+inline Doubles reduce(const tp::ReductionDesc& desc, std::span<const float> x, Index outer) {
+  Doubles out;
+  for (Index i = 0; i < outer * desc.inner_size; ++i) {
+    const Index first = i / desc.inner_size * desc.size * desc.inner_size + i % desc.inner_size;
+    out.push_back(reduce(desc, x.empty() ? x : x.subspan(first)));
+  }
+  return out;
 }
 
 inline Doubles softmax(const tp::SoftmaxDesc& desc, std::span<const float> x) {
@@ -28,7 +47,8 @@ inline Doubles softmax(const tp::SoftmaxDesc& desc, std::span<const float> x) {
     double sum = 0;
     for (Index i = 0; i < desc.size; ++i) largest = std::max<double>(largest, x[at(i)]);
     for (Index i = 0; i < desc.size; ++i) sum += y[at(i)] = std::exp(x[at(i)] - largest);
-    for (Index i = 0; i < desc.size; ++i) y[at(i)] /= sum;
+    for (Index i = 0; i < desc.size; ++i)
+      y[at(i)] = desc.log ? x[at(i)] - largest - std::log(sum) : y[at(i)] / sum;
   }
   return y;
 }
@@ -44,7 +64,7 @@ inline Normalized layer_norm(const tp::LayerNormDesc& desc, const tp::LayerNormW
   Normalized r;
   const auto n = static_cast<double>(desc.size);
   for (; !x.empty(); x = x.subspan(desc.size)) {
-    const double mean = reduce({tp::ReductionOp::sum, desc.size}, x) / n;
+    const double mean = desc.rms ? 0 : reduce({tp::ReductionOp::sum, desc.size}, x) / n;
     double variance = 0;
     for (Index i = 0; i < desc.size; ++i) variance += (x[i] - mean) * (x[i] - mean) / n;
     r.mean.push_back(mean);
@@ -64,6 +84,30 @@ inline Doubles embedding_pool(const tp::EmbeddingPoolDesc& desc, std::span<const
   for (Index i = 0; i < std::ssize(indices); ++i) {
     for (Index k = 0; k < desc.width; ++k)
       out[i % desc.index_columns * desc.width + k] += table[indices[i] * desc.width + k];
+  }
+  return out;
+}
+
+// There is an offset for each bag.
+inline Doubles embedding_bag(const tp::EmbeddingBagDesc& desc, std::span<const float> table,
+                             std::span<const Index> indices, std::span<const Index> offsets,
+                             std::span<const float> weights = {}) {
+  Doubles out(offsets.size() * desc.width);
+  for (Index bag = 0; bag < std::ssize(offsets); ++bag) {
+    const Index begin = offsets[bag];
+    const Index end = bag + 1 < std::ssize(offsets) ? offsets[bag + 1] : std::ssize(indices);
+    for (Index k = 0; k < desc.width && begin < end; ++k) {
+      double& result = out[bag * desc.width + k];
+      for (Index i = begin; i < end; ++i) {
+        const double value = table[indices[i] * desc.width + k];
+        if (desc.kind != tp::EmbeddingBagKind::max) {
+          result += value * (weights.empty() ? 1 : weights[i]);
+        } else if (i == begin || std::isnan(value) || value > result) {
+          result = value;
+        }
+      }
+      if (desc.kind == tp::EmbeddingBagKind::mean) result /= static_cast<double>(end - begin);
+    }
   }
   return out;
 }
