@@ -100,8 +100,8 @@ HWY_NOINLINE void layer_norm_in_float64(const LayerNormShape& shape,
   if (args.inverse_deviation != nullptr) args.inverse_deviation[row] = static_cast<float>(factor);
   for (Index i = 0; i < n; ++i) {
     const double normal = (x[i] - shift - offset) * factor;
-    args.y[row * n + i] =
-        static_cast<float>(args.scale != nullptr ? normal * args.scale[i] + args.bias[i] : normal);
+    const double scaled = args.scale != nullptr ? normal * args.scale[i] : normal;
+    args.y[row * n + i] = static_cast<float>(args.bias != nullptr ? scaled + args.bias[i] : scaled);
   }
 }
 
@@ -133,6 +133,12 @@ void layer_norm(const LayerNormShape& shape, const LayerNormShape::Args& args) {
       float* y = args.y + (first + r) * n;
       const Vec shift = hn::Set(kD, m[r].shift);
       const Vec factor = hn::Set(kD, factors[r]);
+      if (kAffine && bias == nullptr) {
+        for_each_chunk<float>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
+          chunk.store(chunk.load(x) * factor * chunk.load(scale), y);
+        });
+        continue;
+      }
       const Vec rest = hn::Set(kD, -m[r].offset * factors[r]);
       for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
         const Vec normal = mul_add(chunk.load(x) - shift, factor, rest);

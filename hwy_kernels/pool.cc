@@ -371,9 +371,12 @@ void pool_line(const PoolLineShape& shape, const PoolLineShape::Args& args) {
   const Loop rows = args.rows;
   const Index least = ceil_div(w.advance(), w.period());
   const Index each = targets_per_vector(w, kLanes);
+  // The first target starts start / period past `source`.
+  Index source = args.targets.begin * w.advance() / w.period();
+  Index start = args.targets.begin * w.advance() % w.period();
+  const Index whole_step = each * w.advance() / w.period();
+  const Index part_step = each * w.advance() % w.period();
   for (Index target = args.targets.begin; target < args.targets.end; target += each) {
-    const Index source = target * w.advance() / w.period();
-    const Index start = target * w.advance() % w.period();
     const Ints first = lane_quotients(start, w);
     const Ints taps = lane_quotients(start + w.advance() + w.period() - 1, w) - first;
     const Mask is_longer = hn::RebindMask(kD, hn::Gt(taps, ints(least)));
@@ -401,6 +404,9 @@ void pool_line(const PoolLineShape& shape, const PoolLineShape::Args& args) {
       const Vec code = select(is_longer, permute(longer.code, first), permute(shorter.code, first));
       store_codes(as_ints(code) + gained, io.target_codes, shape.op.index_bytes, at.target, count);
     }
+    const Index carried = start + part_step >= w.period() ? 1 : 0;
+    source += whole_step + carried;
+    start += part_step - carried * w.period();
   }
 }
 

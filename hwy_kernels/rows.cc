@@ -44,6 +44,23 @@ class StridePattern {
 
 HWY_INLINE float* results(const RowShape::Args& args) { return static_cast<float*>(args.out); }
 
+// From this many short rows on, combining their lanes together pays for setting that up.
+inline constexpr Index kLeastNarrowItems = 16;
+
+// Combines each even lane of two vectors with the odd one after it.
+template <Reducer kReducer>
+HWY_INLINE Running combine_pairs(const Running& low, [[maybe_unused]] const Running& high) {
+#if HWY_TARGET == HWY_SCALAR
+  return low;
+#else
+  Running r = {hn::ConcatEven(kD, high.value, low.value), hn::ConcatEven(kD, high.code, low.code)};
+  take(kReducer, 1, r.value, r.code,
+       {hn::ConcatOdd(kD, high.value, low.value), hn::ConcatOdd(kD, high.code, low.code),
+        hn::Zero(kD), hn::Zero(kD)});
+  return r;
+#endif
+}
+
 // Reduces any items. Each group of `together` items first becomes one vector, which is sorted by
 // column. Then pairs of such vectors become one, by combining neighbouring lanes, until each lane
 // is a whole column. So the lanes of a short row are combined at the cost of one vector operation.
@@ -149,17 +166,14 @@ class NarrowItems {
   }
 
   HWY_INLINE Index halve(Index count) {
-#if HWY_TARGET != HWY_SCALAR
+    // If a group is one step, then of two neighbouring lanes the first is of an earlier row.
+    const bool is_in_order = writes_codes(kReducer) && shape_.size <= shape_.lanes.abreast;
     for (Index i = 0; i < count; i += 2) {
       const Running low = get(i);
       const Running high = get(std::min(i + 1, count - 1));
-      Running r = {hn::ConcatEven(kD, high.value, low.value),
-                   hn::ConcatEven(kD, high.code, low.code)};
-      terms_.merge(
-          r, {hn::ConcatOdd(kD, high.value, low.value), hn::ConcatOdd(kD, high.code, low.code)});
-      set(i >> 1, r);
+      set(i >> 1, is_in_order ? combine_pairs<kReducer>(low, high)
+                              : combine_pairs<merger_of(kReducer)>(low, high));
     }
-#endif
     return (count + 1) >> 1;
   }
 
@@ -195,29 +209,33 @@ HWY_NOINLINE void reduce_items(const RowShape& shape, const RowShape::Args& args
   NarrowItems<kReducer>(shape, args).run();
 }
 
-// Plain rows that are long or few gain nothing from that, and are done sooner one by one. A short
-// sum has the same order either way.
+// Plain rows that are long or few gain nothing from that, and are done sooner one by one.
 template <RowOp kOp>
 void reduce_rows(const RowShape& shape, const RowShape::Args& args) {
-  const bool is_short = shape.size < kFoldChains * kLanes;
-  if (is_short && args.items >= kFoldChains) return reduce_items<reducer_of(kOp)>(shape, args);
-  const auto plus = [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; };
   for (Index row = 0; row < args.items; ++row) {
     const float* x = args.x + row * shape.size;
     const auto term = [&](auto chunk) TURNPIKE_LAMBDA {
       return kOp == RowOp::abs_sum ? absolute(chunk.load(x)) : chunk.load(x);
     };
-    if (kOp == RowOp::max) {
-      results(args)[row] = hn::GetLane(maximum_over(shape.size, term));
-    } else if (is_short) {
-      Vec sum = hn::Zero(kD);
-      for_each_chunk<float>(shape.size,
-                            [&](auto chunk, int) TURNPIKE_LAMBDA { sum += term(chunk); });
-      combine_neighbours<kLanes, 1>(&sum, plus);
-      results(args)[row] = hn::GetLane(sum);
-    } else {
-      results(args)[row] = sum_over(shape.size, term);
-    }
+    results(args)[row] = kOp == RowOp::max ? hn::GetLane(maximum_over(shape.size, term))
+                                           : sum_over(shape.size, term);
+  }
+}
+
+// A short row goes through the same steps alone as among others, so it has the same bits.
+template <Reducer kReducer>
+void reduce_short_rows(const RowShape& shape, const RowShape::Args& args) {
+  if (args.items >= kLeastNarrowItems) return reduce_items<kReducer>(shape, args);
+  const Terms<kReducer> terms(shape.op);
+  for (Index row = 0; row < args.items; ++row) {
+    const float* x = args.x + row * shape.size;
+    Running r = terms.start();
+    for_each_chunk<float>(shape.size, [&](auto chunk, int) TURNPIKE_LAMBDA {
+      terms.add(r, chunk.fill(terms.of(chunk.load(x)), identity_of(kReducer)), r.code);
+    });
+    for (Index left = shape.lanes.abreast; left > 1; left >>= 1) r = combine_pairs<kReducer>(r, r);
+    const float result = hn::GetLane(is_sum(kReducer) ? r.value : terms.of(r.value));
+    results(args)[row] = shape.op == RowOp::mean ? result / static_cast<float>(shape.size) : result;
   }
 }
 
@@ -261,18 +279,21 @@ void with_long_stride(const RowShape& shape, const RowShape::Args& args) {
 }
 
 KernelFn<RowShape> choose_row(const RowShape& shape) {
+  const Reducer reducer = reducer_of(shape.op);
   const bool is_short = shape.stride <= kLanes;
   if (shape.op == RowOp::strided_scale)
     return is_short ? with_short_stride<RowOp::strided_scale>
                     : with_long_stride<RowOp::strided_scale>;
   if (shape.stride > 1)
     return is_short ? with_short_stride<RowOp::abs_sum> : with_long_stride<RowOp::abs_sum>;
+  if (shape.inner == 1 && shape.size < kFoldChains * kLanes && reducer != Reducer::argmax)
+    return reducer == Reducer::sum ? reduce_short_rows<Reducer::sum>
+                                   : reduce_short_rows<Reducer::max>;
   if (shape.inner == 1 && shape.op == RowOp::sum) return reduce_rows<RowOp::sum>;
   if (shape.inner == 1 && shape.op == RowOp::max) return reduce_rows<RowOp::max>;
   if (shape.inner == 1 && shape.op == RowOp::abs_sum) return reduce_rows<RowOp::abs_sum>;
-  if (reducer_of(shape.op) == Reducer::sum) return reduce_items<Reducer::sum>;
-  return reducer_of(shape.op) == Reducer::max ? reduce_items<Reducer::max>
-                                              : reduce_items<Reducer::argmax>;
+  if (reducer == Reducer::sum) return reduce_items<Reducer::sum>;
+  return reducer == Reducer::max ? reduce_items<Reducer::max> : reduce_items<Reducer::argmax>;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE

@@ -12,16 +12,23 @@
 HWY_BEFORE_NAMESPACE();
 namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE {
 
-// What the last pass needs of a sum, which is at least 1, or NaN.
-HWY_INLINE Vec normalizer(bool is_log, Vec sum) {
-  return is_log ? select(is_number(sum), log_of_normal(sum), sum) : divide(constant(sum, 1), sum);
+// The last pass multiplies by the factor and adds the offset, so one loop serves both ops.
+struct Normalizer {
+  Vec factor;
+  Vec offset;
+  [[nodiscard]] HWY_INLINE Vec apply(Vec y) const { return mul_add(y, factor, offset); }
+};
+
+// A sum is at least 1, or NaN.
+HWY_INLINE Normalizer normalizer(bool is_log, Vec sum) {
+  if (!is_log) return {divide(constant(sum, 1), sum), hn::Zero(kD)};
+  return {constant(sum, 1), select(is_number(sum), hn::Neg(log_of_normal(sum)), sum)};
 }
-HWY_INLINE Vec normalized(bool is_log, Vec y, Vec by) { return is_log ? y - by : y * by; }
 
 // In all of softmax, the maximum may drop a NaN: its exponential is NaN, and so is the sum that
 // divides all.
-template <bool kLog>
 void softmax_long_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
+  const bool is_log = shape.log;
   const Index n = shape.size;
   for (Index row = 0; row < args.outer; ++row) {
     const float* x = args.x + row * n;
@@ -33,13 +40,12 @@ void softmax_long_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& args
     const float sum = sum_over(n, [&](auto chunk) TURNPIKE_LAMBDA {
       const Vec shifted = chunk.load(x) - largest;
       const Vec e = exp(shifted);
-      chunk.store(kLog ? shifted : e, y);
+      chunk.store(is_log ? shifted : e, y);
       return e;
     });
-    const Vec by = kLog ? normalizer(true, hn::Set(kD, sum)) : hn::Set(kD, 1 / sum);
-    for_each_chunk<float, 4>(n, [&](auto chunk, int) TURNPIKE_LAMBDA {
-      chunk.store(normalized(kLog, chunk.load(y), by), y);
-    });
+    const Normalizer by = normalizer(is_log, hn::Set(kD, sum));
+    for_each_chunk<float, 4>(
+        n, [&](auto chunk, int) TURNPIKE_LAMBDA { chunk.store(by.apply(chunk.load(y)), y); });
   }
 }
 
@@ -62,27 +68,30 @@ class ShortRows {
     const auto larger = [](Vec a, Vec b) TURNPIKE_LAMBDA { return hn::Max(a, b); };
     const auto plus = [](Vec a, Vec b) TURNPIKE_LAMBDA { return a + b; };
     for (Index r = 0; r < rows; r += kBundle) start_combining(maxima(x + r * n_, r), r, larger);
-    finish_combining(larger, [](Vec largest) TURNPIKE_LAMBDA { return largest; });
+    finish_combining(larger, [&](Vec largest, Index r)
+                                 TURNPIKE_LAMBDA { hn::Store(largest, kD, per_row_ + r); });
     for (Index r = 0; r < rows; r += kBundle)
       start_combining(exponentiate(x + r * n_, y + r * n_, r), r, plus);
-    finish_combining(plus, [&](Vec sum) TURNPIKE_LAMBDA { return normalizer(is_log_, sum); });
-    is_log_ ? normalize<true>(y, rows) : normalize<false>(y, rows);
-  }
+    finish_combining(plus, [&](Vec sum, Index r) TURNPIKE_LAMBDA {
+      const Normalizer by = normalizer(is_log_, sum);
+      hn::Store(by.factor, kD, per_row_ + r);
+      hn::Store(by.offset, kD, offsets_ + r);
+    });
 
- private:
-  template <bool kLog>
-  HWY_INLINE void normalize(float* y, Index rows) {
+    const auto normalized = [&](const float* from, Index r) TURNPIKE_LAMBDA {
+      return Normalizer{hn::Set(kD, per_row_[r]), hn::Set(kD, offsets_[r])}.apply(
+          hn::LoadU(kD, from));
+    };
     // A load that follows a partial store closely waits for it, so the tails come last.
     for (Index i = 0; i < whole_; i += kLanes) {
       for (Index r = 0; r < rows; ++r)
-        hn::StoreU(normalized(kLog, hn::LoadU(kD, y + r * n_ + i), hn::Set(kD, per_row_[r])), kD,
-                   y + r * n_ + i);
+        hn::StoreU(normalized(y + r * n_ + i, r), kD, y + r * n_ + i);
     }
     for (Index r = 0; whole_ < n_ && r < rows; ++r)
-      tail_.store(normalized(kLog, hn::Load(kD, tails_ + r * kLanes), hn::Set(kD, per_row_[r])),
-                  y + r * n_);
+      tail_.store(normalized(tails_ + r * kLanes, r), y + r * n_);
   }
 
+ private:
   // A bundle's lanes are first combined until its vectors fit into one, if they can.
   static constexpr int kFirstGroup = std::min<int>(kBundle, kLanes);
   static constexpr int kPerBundle = kBundle / kFirstGroup;
@@ -96,14 +105,14 @@ class ShortRows {
     });
   }
 
-  // Leaves finish(each row's result) in per_row_.
+  // Calls finish(the results of some rows, the first of them).
   template <typename Combine, typename Finish>
   HWY_INLINE void finish_combining(const Combine& combine, const Finish& finish) {
     auto all = bundle_of<kPartials>(
         [&](int i) TURNPIKE_LAMBDA { return hn::Load(kD, partials_ + i * kLanes); });
     combine_neighbours<kLanes / kFirstGroup, kPartials>(all.v, combine);
-    unrolled<ceil_div(kMostRows, kLanes)>(
-        [&](int i) TURNPIKE_LAMBDA { hn::Store(finish(all.v[i]), kD, per_row_ + i * kLanes); });
+    unrolled<ceil_div(kMostRows, kLanes)>([&](int i)
+                                              TURNPIKE_LAMBDA { finish(all.v[i], i * kLanes); });
   }
 
   // Of each row, lane by lane.
@@ -150,7 +159,8 @@ class ShortRows {
   // past the end hold -inf, whose exponential adds nothing.
   HWY_ALIGN float tails_[kMostRows * kLanes];
   HWY_ALIGN float partials_[kPartials * kLanes];
-  HWY_ALIGN float per_row_[round_up(kMostRows, kLanes)];  // its maximum, and then its normalizer
+  HWY_ALIGN float per_row_[round_up(kMostRows, kLanes)];  // its maximum, and then its factor
+  HWY_ALIGN float offsets_[round_up(kMostRows, kLanes)];
   const bool is_log_;
   const Index n_;
   const Index whole_;
@@ -174,8 +184,8 @@ void softmax_short_rows(const SoftmaxShape& shape, const SoftmaxShape::Args& arg
 }
 
 // With an inner axis, each lane has a softmax of its own.
-template <bool kLog>
 void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) {
+  const bool is_log = shape.log;
   const Index inner = shape.inner;
   const Index end = shape.size * inner;
   for (Index outer = 0; outer < args.outer; ++outer) {
@@ -190,22 +200,21 @@ void softmax_columns(const SoftmaxShape& shape, const SoftmaxShape::Args& args) 
         for (const Index stop = std::min(i + kLongestChain * inner, end); i < stop; i += inner) {
           const Vec shifted = chunk.load(x + i) - largest;
           const Vec e = exp(shifted);
-          chunk.store(kLog ? shifted : e, y + i);
+          chunk.store(is_log ? shifted : e, y + i);
           chain += e;
         }
         if (i < end) chain = carry(total, chain);
       }
-      const Vec by = normalizer(kLog, total + chain);
-      for (Index i = 0; i < end; i += inner)
-        chunk.store(normalized(kLog, chunk.load(y + i), by), y + i);
+      const Normalizer by = normalizer(is_log, total + chain);
+      for (Index i = 0; i < end; i += inner) chunk.store(by.apply(chunk.load(y + i)), y + i);
     });
   }
 }
 
 KernelFn<SoftmaxShape> choose_softmax(const SoftmaxShape& shape) {
-  if (shape.inner != 1) return shape.log ? softmax_columns<true> : softmax_columns<false>;
-  if (shape.size <= std::min(Tuning::kShortRow, kLongestChain * kLanes)) return softmax_short_rows;
-  return shape.log ? softmax_long_rows<true> : softmax_long_rows<false>;
+  if (shape.inner != 1) return softmax_columns;
+  return shape.size <= std::min(Tuning::kShortRow, kLongestChain * kLanes) ? softmax_short_rows
+                                                                           : softmax_long_rows;
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE

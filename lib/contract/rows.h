@@ -95,8 +95,8 @@ struct LayerNormShape {
     const float* x;
     float* y;
     const float* scale;  // null if there is neither a scale nor a bias
-    const float* bias;
-    float* mean;  // these two may be null
+    const float* bias;   // null then too, and for RMS norm without one
+    float* mean;         // these two may be null
     float* inverse_deviation;
     Index rows;
   };

@@ -3,6 +3,21 @@
 #include "runtime/validation.h"
 
 namespace turnpike::detail {
+namespace {
+
+// The CPU cannot look past the end of a bag, whose length it mispredicts. So before each bag, this
+// many cache lines of the rows from its end on are asked for.
+constexpr Index kLinesAhead = 48;
+constexpr Index kLineFloats = kCacheLine / kFloatBytes;
+
+TURNPIKE_INLINE void prefetch([[maybe_unused]] const float* row, [[maybe_unused]] Index width) {
+#if defined(__GNUC__)
+  for (Index i = 0; i < width; i += kLineFloats) __builtin_prefetch(row + i, 0, 2);
+  __builtin_prefetch(row + width - 1, 0, 2);
+#endif
+}
+
+}  // namespace
 
 EmbeddingBagLayer::EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& desc) {
   constexpr RowOp kOps[] = {RowOp::sum, RowOp::mean, RowOp::max};
@@ -12,6 +27,7 @@ EmbeddingBagLayer::EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& d
                        .width = desc.width,
                        .row_stride = desc.width,
                        .index_stride = 1};
+  cached_rows_ = planner.tuning().caches.l2 / kFloatBytes / desc.width;
   plain_ = planner.kernel(shape);
   shape.weighted = true;
   if (shape.op == RowOp::sum) weighted_ = planner.kernel(shape);
@@ -31,6 +47,8 @@ void EmbeddingBagLayer::run(const Call& call) const noexcept {
   const float* weights = call.input(3);
   const Sizes sizes = *call.input<Sizes>(5);
   const Kernel<ColumnShape>& kernel = weights != nullptr ? weighted_ : plain_;
+  const Index ahead = sizes.table_rows > cached_rows_ ? kLinesAhead * kLineFloats / width() : 0;
+  Index fetched = 0;
   float checksum = 0;
   ColumnShape::Args args = {
       .x = call.input(0), .indices = nullptr, .out = nullptr, .rows = 0, .checksum = &checksum};
@@ -42,6 +60,9 @@ void EmbeddingBagLayer::run(const Call& call) const noexcept {
       std::fill_n(out, width(), 0.0f);
       continue;
     }
+    for (fetched = std::max(fetched, end); fetched < std::min(end + ahead, sizes.indices);
+         ++fetched)
+      prefetch(args.x + indices[fetched] * width(), width());
     args.indices = indices + begin;
     args.out = out;
     args.rows = end - begin;

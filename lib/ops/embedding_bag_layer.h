@@ -14,7 +14,7 @@ class EmbeddingBagLayer final : public Layer {
     Index indices;  // where the last bag ends
   };
 
-  EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& desc);
+  [[gnu::cold]] EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& desc);
 
   [[nodiscard]] Index width() const { return plain_.shape.width; }
   [[nodiscard]] bool takes_weights() const { return static_cast<bool>(weighted_); }
@@ -28,6 +28,7 @@ class EmbeddingBagLayer final : public Layer {
  private:
   Kernel<ColumnShape> plain_;
   Kernel<ColumnShape> weighted_;
+  Index cached_rows_ = 0;  // a table of this many stays in L2
 };
 
 }  // namespace turnpike::detail

@@ -26,7 +26,7 @@ LayerNormLayer::LayerNormLayer(Planner& planner, const LayerNormDesc& desc,
   check_tensor("bias", weights.bias, {desc.size}, Presence::optional);
   if (!weights.scale.empty() || !weights.bias.empty()) {
     scale_ = AlignedBuffer(desc.size);
-    bias_ = AlignedBuffer(desc.size);
+    if (!desc.rms || !weights.bias.empty()) bias_ = AlignedBuffer(desc.size);
     std::fill_n(scale_.data(), desc.size, 1.0f);
     std::ranges::copy(weights.scale, scale_.data());
     std::ranges::copy(weights.bias, bias_.data());

@@ -176,7 +176,7 @@ void check_choices(const PoolDesc& desc, bool backward) {
 
 }  // namespace
 
-PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
+[[gnu::cold]] PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   check_choices(desc, backward);
   PoolGeometry g = {};
   g.desc = desc;

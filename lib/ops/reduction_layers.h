@@ -33,7 +33,7 @@ TURNPIKE_INLINE void set_divisor(ColumnShape::Args& args, float divisor, bool is
 // axis.
 class ReductionLayer final : public Layer {
  public:
-  ReductionLayer(Planner& planner, const ReductionDesc& desc);
+  [[gnu::cold]] ReductionLayer(Planner& planner, const ReductionDesc& desc);
 
   [[nodiscard]] Index item_values() const { return item_values_; }
   [[nodiscard]] Index inner_size() const { return desc_.inner_size; }
@@ -44,11 +44,14 @@ class ReductionLayer final : public Layer {
   }
   TURNPIKE_INLINE void run(const Call& call) const noexcept override {
     const float* x = call.input(0);
-    if (!is_plain_row_ || call.count > 1) return run_items(x, call.output<void>(1), call.count);
-    // One short row takes a few nanoseconds, so it gets the shortest way.
-    row_({x, call.output<void>(1), 1, 0});
-    if (is_sum(reducer_) && !std::isfinite(*call.output(1))) [[unlikely]]
-      repair(x, call.output(1), 1);
+    if (call.count >= few_rows_) return run_items(x, call.output<void>(1), call.count);
+    // A short row takes a few nanoseconds, so a few of them get the shortest way.
+    float* out = call.output(1);
+    row_({x, out, call.count, 0});
+    for (Index row = 0; is_sum(reducer_) && row < call.count; ++row) {
+      if (!std::isfinite(out[row])) [[unlikely]]
+        return repair(x, out, call.count);
+    }
   }
 
  private:
@@ -56,14 +59,15 @@ class ReductionLayer final : public Layer {
   void run_long_mean(const float* x, float* out) const;
   [[nodiscard]] ColumnShape as_columns() const;
   [[nodiscard]] ColumnShape::Args column_args(const float* x, void* out, Index items) const;
-  void repair(const float* x, float* out, Index items) const;
+  [[gnu::cold]] void repair(const float* x, float* out, Index items) const;
 
   ReductionDesc desc_;
   Reducer reducer_ = Reducer::sum;
   Index item_values_ = 0;
-  bool is_plain_row_ = false;   // an item has one result, which row_ gives
+  Index few_rows_ = 0;  // a call of fewer items needs only row_, and has one result for each
   Kernel<ColumnShape> column_;  // there is this or the next
   Kernel<RowShape> row_;
+  Kernel<RowShape> many_rows_;   // in place of row_ for many items, if that is faster
   Kernel<RowShape> last_piece_;  // of a long mean, whose other pieces row_ sums
 };
 
