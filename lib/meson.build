@@ -1,7 +1,9 @@
 c_api_sources = files(
   'c_api/binding.cc',
+  'c_api/conv.cc',
   'c_api/elementwise.cc',
   'c_api/enums.cc',
+  'c_api/formula.cc',
   'c_api/layers.cc',
   'c_api/plan.cc',
   'c_api/pool.cc',
@@ -33,7 +35,6 @@ lib_sources = c_api_sources + files(
   'ops/normalize_layers.cc',
   'ops/packing.cc',
   'ops/pool.cc',
-  'ops/pool_adaptive.cc',
   'ops/pool_geometry.cc',
   'ops/pool_layer.cc',
   'ops/pool_scalar.cc',

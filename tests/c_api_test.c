@@ -53,6 +53,108 @@ static void elementwise_and_layers(void) {
   GIVES(turnpike_gru_cell_run_first(plan, zeros, 3, y, 1, &e), 0, 0);
 }
 
+static void formulas(void) {
+  const int64_t rows[2] = {2, 4};
+  const turnpike_activation relu6 = {.kind = TURNPIKE_ACTIVATION_CLAMP};
+  const turnpike_tensor inputs[2] = {{x, 8}, {x + 1, 1}};
+  float second[8];
+  const turnpike_output outputs[2] = {{y, 8}, {second, 8}};
+  turnpike_formula_shape shape = {.struct_size = sizeof shape};
+  turnpike_formula_builder* b = NULL;
+  turnpike_plan* none = NULL;
+  turnpike_term terms[2];
+  CHECK(turnpike_formula_builder_create(&b, &e) == TURNPIKE_OK);
+  terms[0] = turnpike_formula_input(b, rows, 2);
+  terms[1] = turnpike_formula_input(b, NULL, 0);
+  terms[0] = turnpike_formula_apply(b, TURNPIKE_FORMULA_MUL, terms, 2);
+  terms[1] = turnpike_formula_constant(b, 0.5f);
+  turnpike_formula_result(b, turnpike_formula_apply(b, TURNPIKE_FORMULA_SUB, terms, 2));
+  turnpike_formula_result(b, turnpike_formula_activate(b, &relu6, terms[0]));
+  MAKE(formula, b);
+
+  /* The first mistake is the one that is reported. */
+  CHECK(turnpike_formula_apply(b, TURNPIKE_FORMULA_EXP, terms, 2) == 0);
+  CHECK(turnpike_formula_input(b, NULL, 1) == 0 && turnpike_formula_constant(b, 1) == 0);
+  REFUSED(turnpike_formula_create(b, NULL, &none, &e), TURNPIKE_INVALID_ARGUMENT,
+          "exp: got 2 terms, expected 1");
+  turnpike_formula_builder_destroy(b);
+  CHECK(turnpike_formula_builder_create(&b, &e) == TURNPIKE_OK);
+  turnpike_formula_result(b, turnpike_formula_constant(b, 1) + 1);
+  REFUSED(turnpike_formula_create(b, NULL, &none, &e), TURNPIKE_INVALID_ARGUMENT, "term: got 2");
+  turnpike_formula_builder_destroy(b);
+  CHECK(turnpike_formula_constant(NULL, 1) == 0);
+  REFUSED(turnpike_formula_create(NULL, NULL, &none, &e), TURNPIKE_INVALID_ARGUMENT,
+          "builder: got a null");
+
+  CHECK(turnpike_formula_get_shape(plan, &shape, &e) == TURNPIKE_OK && shape.rank == 2 &&
+        shape.sizes[1] == 4 && shape.values == 8);
+  GIVES(turnpike_formula_run(plan, inputs, 2, outputs, 2, &e), 7, 15.5);
+  CHECK(second[1] == 4 && second[7] == 6);
+  REFUSED(turnpike_formula_run(plan, inputs, 1, outputs, 2, &e), TURNPIKE_INVALID_ARGUMENT,
+          "inputs: got 1 buffers, expected 2");
+  REFUSED(turnpike_formula_run(plan, inputs, 2, outputs, 99, &e), TURNPIKE_INVALID_ARGUMENT,
+          "outputs: got 99");
+  REFUSED(turnpike_formula_run(plan, NULL, 2, outputs, 2, &e), TURNPIKE_INVALID_ARGUMENT,
+          "inputs: got a null");
+}
+
+static void convolution_and_matmul(void) {
+  static float scratch[4096];
+  turnpike_conv_shape shape = {.struct_size = sizeof shape};
+  size_t values = 0;
+  MAKE(conv,
+       STRUCT(conv_desc, .input_channels = 1, .output_channels = 1,
+              .axes = {{.size = 4, .kernel = 2, .pad_before = 1}}),
+       STRUCT(conv_weights, .kernel = {x, 2}, .bias = {x + 2, 1}));
+  CHECK(turnpike_conv_get_shape(plan, &shape, &e) == TURNPIKE_OK && shape.rank == 1 &&
+        shape.output[0] == 4 && shape.scratch_values <= 4096);
+  GIVES(turnpike_conv_run(plan, x, 8, y, 8, scratch, shape.scratch_values, &e), 5, 20);
+  MAKE(
+      conv,
+      STRUCT(conv_desc, .input_channels = 1, .output_channels = 1,
+             .axes = {{.size = 2, .kernel = 2, .stride = 3, .output_padding = 1}}, .transposed = 1),
+      STRUCT(conv_weights, .kernel = {x + 2, 2}));
+  GIVES(turnpike_conv_run(plan, x, 2, y, 6, scratch, 4096, &e), 4, 8);
+  MAKE(matmul, STRUCT(matmul_desc, .m = 2, .k = 2, .n = 2, .transpose_b = 1));
+  CHECK(turnpike_matmul_get_scratch_values(plan, &values, &e) == TURNPIKE_OK && values <= 4096);
+  GIVES(turnpike_matmul_run(plan, x, 4, x + 4, 4, y, 4, scratch, values, &e), 1, 23);
+  REFUSED(turnpike_matmul_get_scratch_values(plan, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
+          "values: got a null");
+}
+
+static void streams(void) {
+  turnpike_streaming_conv_state* state = NULL;
+  turnpike_streaming_conv_state* other = NULL;
+  MAKE(streaming_conv,
+       STRUCT(streaming_conv_desc, .input_channels = 1, .output_channels = 1, .kernel = 2,
+              .dilation = 2),
+       STRUCT(conv_weights, .kernel = {x, 2}));
+  CHECK(turnpike_streaming_conv_make_state(plan, &state, &e) == TURNPIKE_OK);
+  CHECK(turnpike_streaming_conv_make_state(plan, &other, &e) == TURNPIKE_OK);
+  GIVES(turnpike_streaming_conv_run(plan, x, 3, y, 3, state, &e), 2, 7);
+  CHECK(turnpike_streaming_conv_state_history_frames(state) == 2);
+  GIVES(turnpike_streaming_conv_state_get_history(state, y, 2, &e), 1, 3);
+  CHECK(turnpike_streaming_conv_state_copy_from(other, state, &e) == TURNPIKE_OK);
+  GIVES(turnpike_streaming_conv_run(plan, x + 3, 1, y, 1, other, &e), 0, 10);
+  CHECK(turnpike_streaming_conv_state_set_history(other, x + 6, 2, &e) == TURNPIKE_OK);
+  GIVES(turnpike_streaming_conv_run(plan, x, 1, y, 1, other, &e), 0, 9);
+  CHECK(turnpike_streaming_conv_state_reset(other, &e) == TURNPIKE_OK);
+  GIVES(turnpike_streaming_conv_run(plan, x, 1, y, 1, other, &e), 0, 2);
+  REFUSED(turnpike_streaming_conv_run(plan, x, 1, y, 1, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
+          "state: got a null");
+  turnpike_streaming_conv_state_destroy(state);
+  turnpike_streaming_conv_state_destroy(other);
+
+  MAKE(streaming_conv,
+       STRUCT(streaming_conv_desc, .channels_first = 1, .input_channels = 2, .output_channels = 1,
+              .kernel = 2, .zero_is_literal = 1),
+       STRUCT(conv_weights, .kernel = {x, 4}));
+  CHECK(turnpike_streaming_conv_make_state(plan, &state, &e) == TURNPIKE_OK);
+  CHECK(turnpike_streaming_conv_state_output_frames(state, 2) == 1);
+  GIVES(turnpike_streaming_conv_run(plan, x, 4, y, 1, state, &e), 0, 30);
+  turnpike_streaming_conv_state_destroy(state);
+}
+
 static void recurrent(void) {
   turnpike_recurrent_state* state = NULL;
   size_t count = 0;
@@ -85,6 +187,9 @@ static void pooling(void) {
   CHECK(turnpike_pool_get_shape(plan, &shape, &e) == TURNPIKE_OK && shape.output[0] == 2 &&
         shape.index_bytes == 1);
   GIVES(turnpike_pool_backward_run(plan, x, 2, indices, 2, y, 4, &e), 3, 2);
+  MAKE(pool, STRUCT(pool_desc, .kind = TURNPIKE_POOL_AVERAGE, .channels = 1, .axes = {{.size = 5}},
+                    .adaptive = {2}));
+  GIVES(turnpike_pool_run(plan, x, 5, y, 2, NULL, 0, &e), 1, 4);
   MAKE(reorder,
        STRUCT(reorder_desc, .to = TURNPIKE_LAYOUT_CHANNELS_LAST, .channels = 2, .plane_size = 4));
   GIVES(turnpike_reorder_run(plan, x, 8, y, 8, &e), 1, 5);
@@ -118,12 +223,32 @@ static void rows(void) {
   GIVES(turnpike_crf_decoder_run(plan, x, 4, indices, 2, y, 1, y + 1, 4, &e), 0, 10);
 }
 
+static void middle_axes_norms_and_bags(void) {
+  const int64_t indices[3] = {1, 3, 0};
+  const int64_t offsets[2] = {0, 2};
+  int64_t positions[2] = {0};
+  MAKE(reduction, STRUCT(reduction_desc, .op = TURNPIKE_REDUCE_MEAN, .size = 4, .inner_size = 2));
+  GIVES(turnpike_reduction_run(plan, x, 8, y, 2, &e), 1, 5);
+  MAKE(reduction, STRUCT(reduction_desc, .op = TURNPIKE_REDUCE_ARGMAX, .size = 4));
+  CHECK(turnpike_reduction_run_positions(plan, x, 8, positions, 2, &e) == TURNPIKE_OK &&
+        positions[1] == 3);
+  MAKE(softmax, STRUCT(softmax_desc, .size = 4, .log = 1));
+  GIVES(turnpike_softmax_run(plan, zeros, 4, y, 4, &e), 3, log(0.25));
+  MAKE(layer_norm, STRUCT(layer_norm_desc, .size = 2, .zero_is_literal = 1, .rms = 1),
+       STRUCT(layer_norm_weights, .bias = {NULL, 0}));
+  GIVES(turnpike_layer_norm_run(plan, x, 2, y, 2, NULL, 0, NULL, 0, &e), 1, 2 / sqrt(2.5));
+  MAKE(embedding_bag, STRUCT(embedding_bag_desc, .kind = TURNPIKE_BAG_MEAN, .width = 2));
+  GIVES(turnpike_embedding_bag_run(plan, x, 8, indices, 3, offsets, 2, NULL, 0, y, 4, &e), 1, 6);
+  MAKE(embedding_bag, STRUCT(embedding_bag_desc, .width = 2));
+  GIVES(turnpike_embedding_bag_run(plan, x, 8, indices, 3, offsets, 2, x, 3, y, 4, &e), 3, 6);
+}
+
 static void handles_and_struct_sizes(void) {
   struct {
     turnpike_softmax_desc known;
     int64_t from_later_releases[2];
   } longer = {{.struct_size = sizeof longer, .size = 4}, {0}};
-  const turnpike_softmax_desc shorter = {offsetof(turnpike_softmax_desc, inner_size), 4, -99};
+  const turnpike_softmax_desc shorter = {offsetof(turnpike_softmax_desc, inner_size), 4, -99, 0};
   turnpike_jit_counters counters = {.struct_size = sizeof counters};
   turnpike_plan* none = plan;
   MAKE(softmax, &longer.known);
@@ -154,9 +279,13 @@ static void handles_and_struct_sizes(void) {
 
 int main(void) {
   elementwise_and_layers();
+  formulas();
+  convolution_and_matmul();
+  streams();
   recurrent();
   pooling();
   rows();
+  middle_axes_norms_and_bags();
   handles_and_struct_sizes();
   turnpike_plan_destroy(plan);
   return failures != 0;

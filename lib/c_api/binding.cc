@@ -53,7 +53,7 @@ void read_struct(const char* name, const void* theirs, void* ours, size_t first_
 }
 
 Activation from_c(const turnpike_activation& activation, const Activation& standard) {
-  require(activation.kind >= 0 && activation.kind <= TURNPIKE_ACTIVATION_SCALED_TANH,
+  require(activation.kind >= 0 && activation.kind <= TURNPIKE_ACTIVATION_SELU,
           {"activation.kind: got ", activation.kind, ", expected a TURNPIKE_ACTIVATION value"});
   require(activation.parameters >= 0 && activation.parameters <= 2,
           {"activation.parameters: got ", activation.parameters, ", expected 0, 1 or 2"});

@@ -16,7 +16,9 @@ struct turnpike_plan {
                turnpike::GruCell, turnpike::Recurrent, turnpike::Pool, turnpike::PoolBackward,
                turnpike::Reorder, turnpike::Reduction, turnpike::StridedScale, turnpike::Softmax,
                turnpike::LayerNorm, turnpike::ChannelScale, turnpike::SequencePool,
-               turnpike::EmbeddingPool, turnpike::Sgd, turnpike::Adam, turnpike::CrfDecoder>
+               turnpike::EmbeddingPool, turnpike::Sgd, turnpike::Adam, turnpike::CrfDecoder,
+               turnpike::Formula, turnpike::MatMul, turnpike::Conv, turnpike::StreamingConv,
+               turnpike::EmbeddingBag>
       value;
 };
 
@@ -101,6 +103,19 @@ turnpike_code with(const turnpike_plan* plan, const char* function, turnpike_err
                 "add the op to turnpike_plan, in c_api/binding.h");
   const Op* op = plan == nullptr ? nullptr : std::get_if<Op>(&plan->value);
   return report(op == nullptr ? wrong_plan(plan, function) : use(*op), error);
+}
+
+template <typename State>
+turnpike_code reset_state(State* state, turnpike_error* error) noexcept {
+  if (state != nullptr) state->value.reset();
+  return report(state == nullptr ? null_pointer("state") : Status(), error);
+}
+
+template <typename State>
+turnpike_code copy_state(State* state, const State* other, turnpike_error* error) noexcept {
+  if (state == nullptr) return report(null_pointer("state"), error);
+  return report(other == nullptr ? null_pointer("other") : state->value.copy_from(other->value),
+                error);
 }
 
 }  // namespace turnpike::detail

@@ -44,6 +44,12 @@ static_assert(twins(TURNPIKE_ACTIVATION_THRESHOLDED_RELU - 1, ActivationKind::th
 static_assert(twins(TURNPIKE_ACTIVATION_ELU - 1, ActivationKind::elu));
 static_assert(twins(TURNPIKE_ACTIVATION_AFFINE - 1, ActivationKind::affine));
 static_assert(twins(TURNPIKE_ACTIVATION_SCALED_TANH - 1, ActivationKind::scaled_tanh));
+static_assert(twins(TURNPIKE_ACTIVATION_GELU - 1, ActivationKind::gelu));
+static_assert(twins(TURNPIKE_ACTIVATION_GELU_TANH - 1, ActivationKind::gelu_tanh));
+static_assert(twins(TURNPIKE_ACTIVATION_SILU - 1, ActivationKind::silu));
+static_assert(twins(TURNPIKE_ACTIVATION_HARD_SWISH - 1, ActivationKind::hard_swish));
+static_assert(twins(TURNPIKE_ACTIVATION_CLAMP - 1, ActivationKind::clamp));
+static_assert(twins(TURNPIKE_ACTIVATION_SELU - 1, ActivationKind::selu));
 
 static_assert(twins(TURNPIKE_STORAGE_F32, WeightStorage::f32));
 static_assert(twins(TURNPIKE_STORAGE_F16, WeightStorage::f16));
@@ -71,6 +77,34 @@ static_assert(twins(TURNPIKE_OP_IDENTITY, ElementwiseOp::identity));
 static_assert(twins(TURNPIKE_OP_EXP, ElementwiseOp::exp));
 static_assert(twins(TURNPIKE_OP_SIGMOID, ElementwiseOp::sigmoid));
 static_assert(twins(TURNPIKE_OP_TANH, ElementwiseOp::tanh));
+
+static_assert(twins(TURNPIKE_FORMULA_NEG, FormulaOp::neg));
+static_assert(twins(TURNPIKE_FORMULA_ABS, FormulaOp::abs));
+static_assert(twins(TURNPIKE_FORMULA_SIGN, FormulaOp::sign));
+static_assert(twins(TURNPIKE_FORMULA_FLOOR, FormulaOp::floor));
+static_assert(twins(TURNPIKE_FORMULA_CEIL, FormulaOp::ceil));
+static_assert(twins(TURNPIKE_FORMULA_ROUND, FormulaOp::round));
+static_assert(twins(TURNPIKE_FORMULA_SQRT, FormulaOp::sqrt));
+static_assert(twins(TURNPIKE_FORMULA_EXP, FormulaOp::exp));
+static_assert(twins(TURNPIKE_FORMULA_LOG, FormulaOp::log));
+static_assert(twins(TURNPIKE_FORMULA_ERF, FormulaOp::erf));
+static_assert(twins(TURNPIKE_FORMULA_SIN, FormulaOp::sin));
+static_assert(twins(TURNPIKE_FORMULA_COS, FormulaOp::cos));
+static_assert(twins(TURNPIKE_FORMULA_ATAN, FormulaOp::atan));
+static_assert(twins(TURNPIKE_FORMULA_ADD, FormulaOp::add));
+static_assert(twins(TURNPIKE_FORMULA_SUB, FormulaOp::sub));
+static_assert(twins(TURNPIKE_FORMULA_MUL, FormulaOp::mul));
+static_assert(twins(TURNPIKE_FORMULA_DIV, FormulaOp::div));
+static_assert(twins(TURNPIKE_FORMULA_MIN, FormulaOp::min));
+static_assert(twins(TURNPIKE_FORMULA_MAX, FormulaOp::max));
+static_assert(twins(TURNPIKE_FORMULA_POW, FormulaOp::pow));
+static_assert(twins(TURNPIKE_FORMULA_LESS, FormulaOp::less));
+static_assert(twins(TURNPIKE_FORMULA_LESS_EQUAL, FormulaOp::less_equal));
+static_assert(twins(TURNPIKE_FORMULA_GREATER, FormulaOp::greater));
+static_assert(twins(TURNPIKE_FORMULA_GREATER_EQUAL, FormulaOp::greater_equal));
+static_assert(twins(TURNPIKE_FORMULA_EQUAL, FormulaOp::equal));
+static_assert(twins(TURNPIKE_FORMULA_NOT_EQUAL, FormulaOp::not_equal));
+static_assert(twins(TURNPIKE_FORMULA_SELECT, FormulaOp::select));
 
 static_assert(twins(TURNPIKE_ORDER_OUTPUT_MAJOR, MatrixOrder::output_major));
 static_assert(twins(TURNPIKE_ORDER_INPUT_MAJOR, MatrixOrder::input_major));
@@ -119,10 +153,18 @@ static_assert(twins(TURNPIKE_INDICES_TENSOR_COLUMN_MAJOR, PoolIndices::tensor_co
 static_assert(twins(TURNPIKE_REDUCE_SUM, ReductionOp::sum));
 static_assert(twins(TURNPIKE_REDUCE_MAX, ReductionOp::max));
 static_assert(twins(TURNPIKE_REDUCE_ABS_SUM, ReductionOp::abs_sum));
+static_assert(twins(TURNPIKE_REDUCE_MEAN, ReductionOp::mean));
+static_assert(twins(TURNPIKE_REDUCE_MIN, ReductionOp::min));
+static_assert(twins(TURNPIKE_REDUCE_ARGMAX, ReductionOp::argmax));
+static_assert(twins(TURNPIKE_REDUCE_ARGMIN, ReductionOp::argmin));
 
 static_assert(twins(TURNPIKE_SEQUENCE_POOL_SUM, SequencePoolKind::sum));
 static_assert(twins(TURNPIKE_SEQUENCE_POOL_AVERAGE, SequencePoolKind::average));
 static_assert(twins(TURNPIKE_SEQUENCE_POOL_SQRT, SequencePoolKind::sqrt));
+
+static_assert(twins(TURNPIKE_BAG_SUM, EmbeddingBagKind::sum));
+static_assert(twins(TURNPIKE_BAG_MEAN, EmbeddingBagKind::mean));
+static_assert(twins(TURNPIKE_BAG_MAX, EmbeddingBagKind::max));
 
 }  // namespace
 }  // namespace turnpike

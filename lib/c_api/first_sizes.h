@@ -40,6 +40,13 @@ TURNPIKE_FIRST_ENDED_WITH(turnpike_sgd_desc, width)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_adam_desc, zero_is_literal)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_crf_decoder_desc, tags)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_crf_decoder_weights, end)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_formula_shape, values)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_matmul_desc, transpose_b)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_conv_desc, activation)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_conv_weights, bias)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_conv_shape, scratch_values)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_streaming_conv_desc, activation)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_embedding_bag_desc, width)
 
 #undef TURNPIKE_FIRST_ENDED_WITH
 

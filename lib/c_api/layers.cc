@@ -1,4 +1,4 @@
-// The C API of the dense layer and the cells.
+// The C API of the dense layer, MatMul and the cells.
 #include "c_api/binding.h"
 
 using namespace turnpike;
@@ -22,6 +22,32 @@ turnpike_code turnpike_dense_run(const turnpike_plan* plan, const float* x, size
                                  float* y, size_t y_count, turnpike_error* error) {
   return with<Dense>(plan, "dense_run", error, [&](const Dense& op) {
     return op.run(std::span(x, x_count), std::span(y, y_count));
+  });
+}
+
+turnpike_code turnpike_matmul_create(const turnpike_matmul_desc* desc,
+                                     const turnpike_options* options, turnpike_plan** plan,
+                                     turnpike_error* error) {
+  return create(plan, options, error, [&](const Options& o) {
+    const auto d = read("desc", desc);
+    return MatMul::create({d.m, d.k, d.n, d.transpose_a != 0, d.transpose_b != 0}, o);
+  });
+}
+
+turnpike_code turnpike_matmul_get_scratch_values(const turnpike_plan* plan, size_t* values,
+                                                 turnpike_error* error) {
+  return with<MatMul>(plan, "matmul_get_scratch_values", error, [&](const MatMul& op) {
+    if (values == nullptr) return null_pointer("values");
+    *values = op.scratch_values();
+    return Status();
+  });
+}
+
+turnpike_code turnpike_matmul_run(const turnpike_plan* plan, const float* a, size_t a_count,
+                                  const float* b, size_t b_count, float* y, size_t y_count,
+                                  float* scratch, size_t scratch_count, turnpike_error* error) {
+  return with<MatMul>(plan, "matmul_run", error, [&](const MatMul& op) {
+    return op.run({a, a_count}, {b, b_count}, {y, y_count}, {scratch, scratch_count});
   });
 }
 

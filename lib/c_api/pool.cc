@@ -20,6 +20,7 @@ PoolDesc pool_from_c(const turnpike_pool_desc& d) {
     const turnpike_pool_axis& a = d.axes[i];
     desc.axes[i] = {a.size,       or_one(a.kernel), or_one(a.stride), or_one(a.dilation),
                     a.pad_before, a.pad_after};
+    desc.adaptive[i] = d.adaptive[i];
   }
   return desc;
 }

@@ -95,8 +95,7 @@ turnpike_code turnpike_recurrent_run(const turnpike_plan* plan, const float* x, 
 
 turnpike_code turnpike_recurrent_state_reset(turnpike_recurrent_state* state,
                                              turnpike_error* error) {
-  if (state != nullptr) state->value.reset();
-  return report(state == nullptr ? null_pointer("state") : Status(), error);
+  return reset_state(state, error);
 }
 
 turnpike_code turnpike_recurrent_state_reset_item(turnpike_recurrent_state* state, int64_t item,
@@ -107,9 +106,7 @@ turnpike_code turnpike_recurrent_state_reset_item(turnpike_recurrent_state* stat
 turnpike_code turnpike_recurrent_state_copy_from(turnpike_recurrent_state* state,
                                                  const turnpike_recurrent_state* other,
                                                  turnpike_error* error) {
-  if (state == nullptr) return report(null_pointer("state"), error);
-  return report(other == nullptr ? null_pointer("other") : state->value.copy_from(other->value),
-                error);
+  return copy_state(state, other, error);
 }
 
 float* turnpike_recurrent_state_h(turnpike_recurrent_state* state, size_t* count) {

@@ -18,13 +18,22 @@ turnpike_code turnpike_reduction_create(const turnpike_reduction_desc* desc,
                                         turnpike_error* error) {
   return create(plan, options, error, [&](const Options& o) {
     const auto d = read("desc", desc);
-    return Reduction::create({as<ReductionOp>(d.op), d.size, or_one(d.stride)}, o);
+    return Reduction::create(
+        {as<ReductionOp>(d.op), d.size, or_one(d.stride), or_one(d.inner_size)}, o);
   });
 }
 
 turnpike_code turnpike_reduction_run(const turnpike_plan* plan, const float* x, size_t x_count,
                                      float* out, size_t out_count, turnpike_error* error) {
   return with<Reduction>(plan, "reduction_run", error, [&](const Reduction& op) {
+    return op.run(std::span(x, x_count), std::span(out, out_count));
+  });
+}
+
+turnpike_code turnpike_reduction_run_positions(const turnpike_plan* plan, const float* x,
+                                               size_t x_count, int64_t* out, size_t out_count,
+                                               turnpike_error* error) {
+  return with<Reduction>(plan, "reduction_run_positions", error, [&](const Reduction& op) {
     return op.run(std::span(x, x_count), std::span(out, out_count));
   });
 }
@@ -51,7 +60,7 @@ turnpike_code turnpike_softmax_create(const turnpike_softmax_desc* desc,
                                       turnpike_error* error) {
   return create(plan, options, error, [&](const Options& o) {
     const auto d = read("desc", desc);
-    return Softmax::create({d.size, or_one(d.inner_size)}, o);
+    return Softmax::create({d.size, or_one(d.inner_size), d.log != 0}, o);
   });
 }
 
@@ -69,8 +78,9 @@ turnpike_code turnpike_layer_norm_create(const turnpike_layer_norm_desc* desc,
   return create(plan, options, error, [&](const Options& o) {
     const auto d = read("desc", desc);
     const auto w = read("weights", weights);
-    return LayerNorm::create({d.size, or_default(d, d.epsilon, LayerNormDesc().epsilon)},
-                             {from_c(w.scale), from_c(w.bias)}, o);
+    return LayerNorm::create(
+        {d.size, or_default(d, d.epsilon, LayerNormDesc().epsilon), d.rms != 0},
+        {from_c(w.scale), from_c(w.bias)}, o);
   });
 }
 
@@ -133,6 +143,27 @@ turnpike_code turnpike_embedding_pool_run(const turnpike_plan* plan, const float
   return with<EmbeddingPool>(plan, "embedding_pool_run", error, [&](const EmbeddingPool& op) {
     return op.run(std::span(table, table_count), std::span(indices, indices_count),
                   std::span(out, out_count));
+  });
+}
+
+turnpike_code turnpike_embedding_bag_create(const turnpike_embedding_bag_desc* desc,
+                                            const turnpike_options* options, turnpike_plan** plan,
+                                            turnpike_error* error) {
+  return create(plan, options, error, [&](const Options& o) {
+    const auto d = read("desc", desc);
+    return EmbeddingBag::create({as<EmbeddingBagKind>(d.kind), d.width}, o);
+  });
+}
+
+turnpike_code turnpike_embedding_bag_run(const turnpike_plan* plan, const float* table,
+                                         size_t table_count, const int64_t* indices,
+                                         size_t indices_count, const int64_t* offsets,
+                                         size_t offsets_count, const float* weights,
+                                         size_t weights_count, float* out, size_t out_count,
+                                         turnpike_error* error) {
+  return with<EmbeddingBag>(plan, "embedding_bag_run", error, [&](const EmbeddingBag& op) {
+    return op.run({table, table_count}, {indices, indices_count}, {offsets, offsets_count},
+                  {weights, weights_count}, {out, out_count});
   });
 }
 

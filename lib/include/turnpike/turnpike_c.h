@@ -4,8 +4,8 @@
  *   the defaults:  turnpike_dense_desc desc = {sizeof desc};
  *   Later releases only append fields, so a program built against this header keeps working.
  * - Each buffer is followed by its number of values. It may be null if that number is 0.
- * - Each call that can fail returns a code, and writes the code and a message to `error` unless
- * that is null. `options` may be null too. Any other null pointer is an error.
+ * - Each call that can fail returns a code, and writes the code and a message to `error`,
+ *   unless that is null. `options` may be null too. Any other null pointer is an error.
  * - Run calls allocate nothing, take no lock and make no system call.
  */
 #ifndef TURNPIKE_TURNPIKE_C_H_
@@ -110,7 +110,13 @@ enum {
   TURNPIKE_ACTIVATION_THRESHOLDED_RELU,
   TURNPIKE_ACTIVATION_ELU,
   TURNPIKE_ACTIVATION_AFFINE,
-  TURNPIKE_ACTIVATION_SCALED_TANH
+  TURNPIKE_ACTIVATION_SCALED_TANH,
+  TURNPIKE_ACTIVATION_GELU,
+  TURNPIKE_ACTIVATION_GELU_TANH,
+  TURNPIKE_ACTIVATION_SILU,
+  TURNPIKE_ACTIVATION_HARD_SWISH,
+  TURNPIKE_ACTIVATION_CLAMP,
+  TURNPIKE_ACTIVATION_SELU
 };
 
 typedef struct turnpike_activation {
@@ -208,7 +214,90 @@ TURNPIKE_API turnpike_code turnpike_broadcast_rows_run_f64(const turnpike_plan* 
                                                            double* out, size_t out_count,
                                                            turnpike_error* error);
 
-/* ---- Dense ---- */
+/* ---- Formulas ---- */
+
+enum {
+  /* Of one term. */
+  TURNPIKE_FORMULA_NEG,
+  TURNPIKE_FORMULA_ABS,
+  TURNPIKE_FORMULA_SIGN,
+  TURNPIKE_FORMULA_FLOOR,
+  TURNPIKE_FORMULA_CEIL,
+  TURNPIKE_FORMULA_ROUND,
+  TURNPIKE_FORMULA_SQRT,
+  TURNPIKE_FORMULA_EXP,
+  TURNPIKE_FORMULA_LOG,
+  TURNPIKE_FORMULA_ERF,
+  TURNPIKE_FORMULA_SIN,
+  TURNPIKE_FORMULA_COS,
+  TURNPIKE_FORMULA_ATAN,
+  /* Of two. */
+  TURNPIKE_FORMULA_ADD,
+  TURNPIKE_FORMULA_SUB,
+  TURNPIKE_FORMULA_MUL,
+  TURNPIKE_FORMULA_DIV,
+  TURNPIKE_FORMULA_MIN,
+  TURNPIKE_FORMULA_MAX,
+  TURNPIKE_FORMULA_POW,
+  TURNPIKE_FORMULA_LESS,
+  TURNPIKE_FORMULA_LESS_EQUAL,
+  TURNPIKE_FORMULA_GREATER,
+  TURNPIKE_FORMULA_GREATER_EQUAL,
+  TURNPIKE_FORMULA_EQUAL,
+  TURNPIKE_FORMULA_NOT_EQUAL,
+  /* Of three. */
+  TURNPIKE_FORMULA_SELECT
+};
+
+/* A builder collects a formula call by call. One thread uses it at a time. */
+typedef struct turnpike_formula_builder turnpike_formula_builder;
+/* The number of a term within its builder. 0 is no term. */
+typedef size_t turnpike_term;
+
+TURNPIKE_API turnpike_code turnpike_formula_builder_create(turnpike_formula_builder** builder,
+                                                           turnpike_error* error);
+TURNPIKE_API void turnpike_formula_builder_destroy(turnpike_formula_builder* builder);
+
+/* These five need no checks. After a mistake they give 0, and turnpike_formula_create reports the
+ * first one. A run takes the inputs and the results in the order in which they were added. */
+TURNPIKE_API turnpike_term turnpike_formula_input(turnpike_formula_builder* builder,
+                                                  const int64_t* shape, size_t rank);
+TURNPIKE_API turnpike_term turnpike_formula_constant(turnpike_formula_builder* builder,
+                                                     float value);
+TURNPIKE_API turnpike_term turnpike_formula_apply(turnpike_formula_builder* builder, int32_t op,
+                                                  const turnpike_term* terms, size_t terms_count);
+TURNPIKE_API turnpike_term turnpike_formula_activate(turnpike_formula_builder* builder,
+                                                     const turnpike_activation* activation,
+                                                     turnpike_term term);
+TURNPIKE_API void turnpike_formula_result(turnpike_formula_builder* builder, turnpike_term term);
+
+/* The plan does not need the builder afterwards. */
+TURNPIKE_API turnpike_code turnpike_formula_create(const turnpike_formula_builder* builder,
+                                                   const turnpike_options* options,
+                                                   turnpike_plan** plan, turnpike_error* error);
+
+/* Of each result. */
+typedef struct turnpike_formula_shape {
+  size_t struct_size;
+  size_t rank;
+  const int64_t* sizes; /* they live as long as the plan */
+  size_t values;
+} turnpike_formula_shape;
+
+typedef struct turnpike_output {
+  float* data;
+  size_t count;
+} turnpike_output;
+
+TURNPIKE_API turnpike_code turnpike_formula_get_shape(const turnpike_plan* plan,
+                                                      turnpike_formula_shape* shape,
+                                                      turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_formula_run(const turnpike_plan* plan,
+                                                const turnpike_tensor* inputs, size_t inputs_count,
+                                                const turnpike_output* outputs,
+                                                size_t outputs_count, turnpike_error* error);
+
+/* ---- Dense and MatMul ---- */
 
 enum { TURNPIKE_ORDER_OUTPUT_MAJOR, TURNPIKE_ORDER_INPUT_MAJOR };
 
@@ -237,6 +326,26 @@ TURNPIKE_API turnpike_code turnpike_dense_create(const turnpike_dense_desc* desc
 TURNPIKE_API turnpike_code turnpike_dense_run(const turnpike_plan* plan, const float* x,
                                               size_t x_count, float* y, size_t y_count,
                                               turnpike_error* error);
+
+typedef struct turnpike_matmul_desc {
+  size_t struct_size;
+  int64_t m;
+  int64_t k;
+  int64_t n;
+  int32_t transpose_a;
+  int32_t transpose_b;
+} turnpike_matmul_desc;
+
+TURNPIKE_API turnpike_code turnpike_matmul_create(const turnpike_matmul_desc* desc,
+                                                  const turnpike_options* options,
+                                                  turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_matmul_get_scratch_values(const turnpike_plan* plan,
+                                                              size_t* values,
+                                                              turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_matmul_run(const turnpike_plan* plan, const float* a,
+                                               size_t a_count, const float* b, size_t b_count,
+                                               float* y, size_t y_count, float* scratch,
+                                               size_t scratch_count, turnpike_error* error);
 
 /* ---- Cells on their own ---- */
 
@@ -404,6 +513,7 @@ typedef struct turnpike_pool_desc {
   int32_t count_padding;
   int64_t p; /* 0 means 2 */
   int32_t indices;
+  int64_t adaptive[3];
 } turnpike_pool_desc;
 
 typedef struct turnpike_pool_shape {
@@ -451,15 +561,124 @@ TURNPIKE_API turnpike_code turnpike_reorder_run(const turnpike_plan* plan, const
                                                 size_t x_count, float* y, size_t y_count,
                                                 turnpike_error* error);
 
+/* ---- Convolution ---- */
+
+typedef struct turnpike_conv_axis {
+  int64_t size;
+  int64_t kernel; /* in this and the next two, 0 means 1 */
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad_before;
+  int64_t pad_after;
+  int64_t output_padding;
+} turnpike_conv_axis;
+
+typedef struct turnpike_conv_desc {
+  size_t struct_size;
+  int32_t layout;
+  int32_t padding;
+  int64_t input_channels;
+  int64_t output_channels;
+  int64_t groups; /* 0 means 1 */
+  turnpike_conv_axis axes[2];
+  int32_t transposed;
+  int32_t storage;
+  turnpike_activation activation;
+} turnpike_conv_desc;
+
+typedef struct turnpike_conv_weights {
+  size_t struct_size;
+  int32_t format;
+  turnpike_tensor kernel;
+  turnpike_tensor bias;
+} turnpike_conv_weights;
+
+typedef struct turnpike_conv_shape {
+  size_t struct_size;
+  size_t rank;
+  int64_t output[2];
+  size_t input_values;
+  size_t output_values;
+  size_t scratch_values;
+} turnpike_conv_shape;
+
+TURNPIKE_API turnpike_code turnpike_conv_create(const turnpike_conv_desc* desc,
+                                                const turnpike_conv_weights* weights,
+                                                const turnpike_options* options,
+                                                turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_conv_get_shape(const turnpike_plan* plan,
+                                                   turnpike_conv_shape* shape,
+                                                   turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_conv_run(const turnpike_plan* plan, const float* x,
+                                             size_t x_count, float* y, size_t y_count,
+                                             float* scratch, size_t scratch_count,
+                                             turnpike_error* error);
+
+typedef struct turnpike_streaming_conv_desc {
+  size_t struct_size;
+  int32_t channels_first; /* a call's frames are [channels, frames], not [frames, channels] */
+  int32_t storage;
+  int64_t input_channels;
+  int64_t output_channels;
+  int64_t groups; /* in this and the next three, 0 means 1 */
+  int64_t kernel;
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad_before;      /* 0 means (kernel - 1) * dilation */
+  int32_t zero_is_literal; /* set it for no padding */
+  turnpike_activation activation;
+} turnpike_streaming_conv_desc;
+
+typedef struct turnpike_streaming_conv_state turnpike_streaming_conv_state;
+
+TURNPIKE_API turnpike_code turnpike_streaming_conv_create(const turnpike_streaming_conv_desc* desc,
+                                                          const turnpike_conv_weights* weights,
+                                                          const turnpike_options* options,
+                                                          turnpike_plan** plan,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_streaming_conv_make_state(const turnpike_plan* plan,
+                                                              turnpike_streaming_conv_state** state,
+                                                              turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_streaming_conv_run(const turnpike_plan* plan, const float* x,
+                                                       size_t x_count, float* y, size_t y_count,
+                                                       turnpike_streaming_conv_state* state,
+                                                       turnpike_error* error);
+/* For a null state these two give 0. */
+TURNPIKE_API int64_t turnpike_streaming_conv_state_output_frames(
+    const turnpike_streaming_conv_state* state, int64_t frames);
+TURNPIKE_API int64_t
+turnpike_streaming_conv_state_history_frames(const turnpike_streaming_conv_state* state);
+TURNPIKE_API turnpike_code
+turnpike_streaming_conv_state_get_history(const turnpike_streaming_conv_state* state, float* frames,
+                                          size_t frames_count, turnpike_error* error);
+TURNPIKE_API turnpike_code
+turnpike_streaming_conv_state_set_history(turnpike_streaming_conv_state* state, const float* frames,
+                                          size_t frames_count, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_streaming_conv_state_reset(turnpike_streaming_conv_state* state,
+                                                               turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_streaming_conv_state_copy_from(
+    turnpike_streaming_conv_state* state, const turnpike_streaming_conv_state* other,
+    turnpike_error* error);
+TURNPIKE_API void turnpike_streaming_conv_state_destroy(turnpike_streaming_conv_state* state);
+
 /* ---- Rows and embeddings ---- */
 
-enum { TURNPIKE_REDUCE_SUM, TURNPIKE_REDUCE_MAX, TURNPIKE_REDUCE_ABS_SUM };
+enum {
+  TURNPIKE_REDUCE_SUM,
+  TURNPIKE_REDUCE_MAX,
+  TURNPIKE_REDUCE_ABS_SUM,
+  TURNPIKE_REDUCE_MEAN,
+  TURNPIKE_REDUCE_MIN,
+  TURNPIKE_REDUCE_ARGMAX,
+  TURNPIKE_REDUCE_ARGMIN
+};
 
 typedef struct turnpike_reduction_desc {
   size_t struct_size;
   int32_t op;
   int64_t size;
-  int64_t stride; /* 0 means 1 */
+  int64_t stride;     /* 0 means 1 */
+  int64_t inner_size; /* 0 means 1 */
 } turnpike_reduction_desc;
 
 TURNPIKE_API turnpike_code turnpike_reduction_create(const turnpike_reduction_desc* desc,
@@ -468,6 +687,11 @@ TURNPIKE_API turnpike_code turnpike_reduction_create(const turnpike_reduction_de
 TURNPIKE_API turnpike_code turnpike_reduction_run(const turnpike_plan* plan, const float* x,
                                                   size_t x_count, float* out, size_t out_count,
                                                   turnpike_error* error);
+/* For argmax and argmin. */
+TURNPIKE_API turnpike_code turnpike_reduction_run_positions(const turnpike_plan* plan,
+                                                            const float* x, size_t x_count,
+                                                            int64_t* out, size_t out_count,
+                                                            turnpike_error* error);
 
 typedef struct turnpike_strided_scale_desc {
   size_t struct_size;
@@ -487,6 +711,7 @@ typedef struct turnpike_softmax_desc {
   size_t struct_size;
   int64_t size;
   int64_t inner_size; /* 0 means 1 */
+  int32_t log;
 } turnpike_softmax_desc;
 
 TURNPIKE_API turnpike_code turnpike_softmax_create(const turnpike_softmax_desc* desc,
@@ -501,6 +726,7 @@ typedef struct turnpike_layer_norm_desc {
   int64_t size;
   float epsilon;           /* 0 means 1e-5 */
   int32_t zero_is_literal; /* set it for an epsilon of 0 */
+  int32_t rms;
 } turnpike_layer_norm_desc;
 
 typedef struct turnpike_layer_norm_weights {
@@ -567,6 +793,26 @@ TURNPIKE_API turnpike_code turnpike_embedding_pool_run(const turnpike_plan* plan
                                                        const int64_t* indices, size_t indices_count,
                                                        float* out, size_t out_count,
                                                        turnpike_error* error);
+
+enum { TURNPIKE_BAG_SUM, TURNPIKE_BAG_MEAN, TURNPIKE_BAG_MAX };
+
+typedef struct turnpike_embedding_bag_desc {
+  size_t struct_size;
+  int32_t kind;
+  int64_t width;
+} turnpike_embedding_bag_desc;
+
+TURNPIKE_API turnpike_code turnpike_embedding_bag_create(const turnpike_embedding_bag_desc* desc,
+                                                         const turnpike_options* options,
+                                                         turnpike_plan** plan,
+                                                         turnpike_error* error);
+/* Without weights, pass null and 0. */
+TURNPIKE_API turnpike_code turnpike_embedding_bag_run(const turnpike_plan* plan, const float* table,
+                                                      size_t table_count, const int64_t* indices,
+                                                      size_t indices_count, const int64_t* offsets,
+                                                      size_t offsets_count, const float* weights,
+                                                      size_t weights_count, float* out,
+                                                      size_t out_count, turnpike_error* error);
 
 /* ---- Training steps and CRF decoding ---- */
 
