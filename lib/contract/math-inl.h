@@ -63,10 +63,16 @@ TURNPIKE_INLINE V exp(V x) {
          n;
 }
 
-// Within 4 ULP, and in [-1, 1]. With x = n ln(2) / 2 + r, s = 2^n and t = tanh(r), the addition
+template <typename V>
+struct Fraction {
+  V above;
+  V below;
+};
+
+// With x = n ln(2) / 2 + r, s = 2^n and t = tanh(r), the addition
 // theorem gives (s - 1 + (s + 1) t) / (s + 1 + (s - 1) t). Near 0 that is t itself.
 template <typename V>
-TURNPIKE_INLINE V tanh(V x) {
+TURNPIKE_INLINE Fraction<V> tanh_fraction(V x) {
   x = clamp(x, -9.5f, 9.5f);
   V s = mul_add(x, constant(x, 2 * kLog2E), constant(x, kExponentShift));
   x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2 / 2), x);
@@ -77,20 +83,44 @@ TURNPIKE_INLINE V tanh(V x) {
   }
   const V below = s - constant(x, 1);
   s = s + constant(x, 1);
-  return divide(mul_add(s, x, below), mul_add(below, x, s));
+  return {mul_add(s, x, below), mul_add(below, x, s)};
 }
 
-// Within 4 ULP, and in [0, 1]. With x = n ln(2) + r, s = 2^n and t = tanh(r / 2), e^x is
+// Within 4 ULP, and in [-1, 1].
+template <typename V>
+TURNPIKE_INLINE V tanh(V x) {
+  Fraction<V> t = tanh_fraction(std::move(x));
+  return divide(std::move(t.above), std::move(t.below));
+}
+
+// With x = n ln(2) + r, s = 2^n and t = tanh(r / 2), e^x is
 // s (1 + t) / (1 - t), so one division gives e^x / (e^x + 1).
 template <typename V>
-TURNPIKE_INLINE V sigmoid(V x) {
+TURNPIKE_INLINE Fraction<V> sigmoid_fraction(V x) {
   x = clamp(x, -88.0f, 18.0f);
   V s = mul_add(x, constant(x, kLog2E), constant(x, kExponentShift));
   x = minus_ln2_times(x, s - constant(x, kExponentShift));
   s = exponent_from_low_bits(s);
   x = polynomial(x * x, 0.5f, kTanh3 / 8, kTanh5 / 32) * x;
   s = times_one_plus(s, x);
-  return divide(s, s + (constant(x, 1) - x));
+  x = s + (constant(x, 1) - x);
+  return {std::move(s), std::move(x)};
+}
+
+// Within 4 ULP, and in [0, 1].
+template <typename V>
+TURNPIKE_INLINE V sigmoid(V x) {
+  Fraction<V> s = sigmoid_fraction(std::move(x));
+  return divide(std::move(s.above), std::move(s.below));
+}
+
+// The divider bounds both functions, so their product takes only one division. Both denominators
+// lie between 0.8 and 2^28, so nothing overflows, or underflows much before the result does.
+template <typename V>
+TURNPIKE_INLINE V tanh_times_sigmoid(V x, V y) {
+  Fraction<V> t = tanh_fraction(std::move(x));
+  Fraction<V> s = sigmoid_fraction(std::move(y));
+  return divide(std::move(t.above) * std::move(s.above), std::move(t.below) * std::move(s.below));
 }
 
 // Splits factor * x into an integer n and a fraction within 1/2. Leaves the fraction in x and

@@ -29,6 +29,7 @@ TURNPIKE_INLINE V compute(Opcode op, const Function& f, V a, V b, V c) {
     case Opcode::maximum: return maximum(std::move(a), std::move(b));
     case Opcode::minimum: return minimum(std::move(a), std::move(b));
     case Opcode::pow: return pow(std::move(a), std::move(b));
+    case Opcode::tanh_times_sigmoid: return tanh_times_sigmoid(std::move(a), std::move(b));
     case Opcode::less: return to_slot(less(std::move(a), std::move(b)));
     case Opcode::less_or_equal: return to_slot(less_or_equal(std::move(a), std::move(b)));
     case Opcode::equal: return to_slot(equal(std::move(a), std::move(b)));

@@ -50,6 +50,7 @@ enum class Opcode : std::uint8_t {
   maximum,
   minimum,
   pow,
+  tanh_times_sigmoid,
   less,  // these three give a mask, which only select can read
   less_or_equal,
   equal,
@@ -89,7 +90,8 @@ struct Step {
          {sigmoid, tanh, softplus, elu, scaled_tanh, gelu, gelu_tanh, silu, selu}) {
       if (function.kind == kind) return true;
     }
-    return (op >= Opcode::exp && op <= Opcode::atan) || op == Opcode::pow;
+    return (op >= Opcode::exp && op <= Opcode::atan) || op == Opcode::pow ||
+           op == Opcode::tanh_times_sigmoid;
   }
 };
 

@@ -24,6 +24,7 @@ class Scheduler {
     entries_.resize(nodes.size());
     for (std::size_t i = 0; i < nodes.size(); ++i) entries_[i].node = nodes[i];
     count_reads();
+    fuse_gates();
     fuse_products();
     count_reads();
     estimate_needs();
@@ -60,6 +61,24 @@ class Scheduler {
       for (const int operand : operands_of(entries_[i].node)) {
         ++entries_[operand].reads_left;
         entries_[operand].readers.push_back(i);
+      }
+    }
+  }
+
+  void fuse_gates() {
+    const auto is_only = [&](int number, ActivationKind kind) {
+      const Entry& entry = entries_[number];
+      return entry.node.op == Opcode::activate && entry.node.function.kind == kind &&
+             entry.reads_left == 1;
+    };
+    for (Entry& entry : entries_) {
+      Node& node = entry.node;
+      for (int side = 0; side < 2 && node.op == Opcode::mul; ++side) {
+        const int tanh = node.from[side];
+        const int sigmoid = node.from[1 - side];
+        if (is_only(tanh, ActivationKind::tanh) && is_only(sigmoid, ActivationKind::sigmoid))
+          node = {Opcode::tanh_times_sigmoid,
+                  {entries_[tanh].node.from[0], entries_[sigmoid].node.from[0], kNone, kNone}};
       }
     }
   }

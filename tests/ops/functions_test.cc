@@ -205,6 +205,22 @@ TEST_CASE("operations of two terms follow IEEE 754, and min and max pass on eith
   }
 }
 
+TEST_CASE("a gate, with its single division, is within 8 ULP") {
+  const auto exact = [](double x, double y) { return std::tanh(x) * reference::sigmoid(y); };
+  // Either factor may flush a result that is all but subnormal.
+  const auto measure = [](double x, double got, double want) {
+    return std::abs(want) < 2 * FLT_MIN && std::abs(got) < 2 * FLT_MIN ? 0 : in_ulp(x, got, want);
+  };
+  on_special_pairs(
+      [](const Term& x, const Term& y) { return tanh(x) * sigmoid(y); },
+      [&](float x, float y, float got) { CHECK(measured(measure, x, got, exact(x, y)) <= 8); });
+  for (const float factor : {1.0f, -8.0f, 0.125f}) {
+    check_function(
+        "gate", [&](const Term& x) { return sigmoid(x * factor) * tanh(x); },
+        [&](double x) { return exact(x, x * factor); }, 12, measure, 8);
+  }
+}
+
 TEST_CASE("pow follows C's special cases") {
   on_special_pairs([](const Term& x, const Term& y) { return pow(x, y); }, check_power);
 }
