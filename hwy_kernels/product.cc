@@ -20,19 +20,19 @@ constexpr Index sums_stride(bool by_positions) {
 template <Sides kSides, int kRows, int kPanelVectors, int kPanels>
 HWY_NOINLINE Chain run_chain(const Tile& tile, Chain chain) {
   constexpr int kVectors = kPanelVectors * kPanels;
-  constexpr Index kSumsStride = sums_stride(kSides.by_positions);
   Vec sum[kRows][kVectors];
   const Chain next = multiply_chain<kSides, kRows, kPanelVectors, kPanels>(tile, chain, sum);
   float* const sums = tile.sums;
+  const Index stride = tile.sums_stride;
+  const Index step = kSides.by_positions ? tile.sums_step : kLanes;
   const auto for_each_sum = [&](const auto& body) TURNPIKE_LAMBDA {
     unrolled<kRows * kVectors>([&](int i) TURNPIKE_LAMBDA {
-      body(sum[i / kVectors][i % kVectors],
-           sums + i / kVectors * kSumsStride + i % kVectors * kLanes);
+      body(sum[i / kVectors][i % kVectors], sums + i / kVectors * stride + i % kVectors * step);
     });
   };
   if (chain.first_step != 0)
-    for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { v += hn::Load(kD, at); });
-  for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { hn::Store(v, kD, at); });
+    for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { v += hn::LoadU(kD, at); });
+  for_each_sum([](Vec& v, float* at) TURNPIKE_LAMBDA { hn::StoreU(v, kD, at); });
   return next;
 }
 
@@ -89,7 +89,8 @@ class Walk {
         args_(args),
         tiles_(tiles_for(shape)),
         epilogue_(shape, args),
-        tile_{shape, nullptr, args.x_stride, nullptr, nullptr, nullptr, nullptr, 0, nullptr} {
+        tile_{shape,   nullptr, args.x_stride, nullptr, nullptr, nullptr,
+              nullptr, 0,       nullptr,       kStride, kLanes} {
     if (shape.started_vectors != 0) tile_.start_stride = args.operands[kStart].stride;
   }
 
@@ -136,12 +137,23 @@ class Walk {
     const char* next =
         has_next ? tile_.weights + ahead : static_cast<const char*>(args_.next_weights);
     Index fetched = next != nullptr ? 0 : panel_bytes;
+    // Whole vectors that need no epilogue go straight to the result.
+    const Operand& result = args_.operands[kResult];
+    const Index block = shape_.layouts[kResult].block;
+    const bool is_direct = shape_.stores_sums && (kByPositions || block == kLanes) &&
+                           (shape_.last_lanes == kLanes || panel + 1 < matrix_.panels());
+    tile_.sums_stride = is_direct ? result.stride : kStride;
+    tile_.sums_step = is_direct ? block : kLanes;
     for (Index row = args_.first_row, waiting = 0; row < args_.end_row;) {
       const Index height = Tuning::next_tile_rows(args_.end_row - row, most_rows);
       tile_.prefetch = fetched < panel_bytes ? next + fetched : tile_.weights;
       fetched += matrix_.depth * kCacheLine;
-      multiply(row, height, panel, sums_ + waiting * kStride);
+      const void* const to =
+          moved(result.data, row * result.stride + panel * shape_.panel_blocks * block);
+      multiply(row, height, panel,
+               is_direct ? static_cast<float*>(const_cast<void*>(to)) : sums_ + waiting * kStride);
       row += height;
+      if (is_direct) continue;
       waiting += height;
       if (row < args_.end_row && waiting + most_rows <= kCapacity) continue;
       finish(row - waiting, waiting, panel, 1);

@@ -58,7 +58,8 @@ void product_with_fold(const ProductShape& shape, const ProductShape::Args& args
   const Epilogue epilogue(shape, args);
   const auto* weights =
       static_cast<const char*>(args.weights) + shape.first_step * kLanes * kFloatBytes;
-  Tile tile = {shape, nullptr, args.x_stride, weights, weights, args.bias, nullptr, 0, nullptr};
+  Tile tile = {shape,   nullptr, args.x_stride, weights, weights, args.bias,
+               nullptr, 0,       nullptr,       0,       0};
   for (Index row = args.first_row; row < args.end_row; row += kRowsAtOnce) {
     const Index rows = std::min(kRowsAtOnce, args.end_row - row);
     tile.x = args.x + row * args.x_stride;

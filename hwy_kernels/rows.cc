@@ -44,9 +44,6 @@ class StridePattern {
 
 HWY_INLINE float* results(const RowShape::Args& args) { return static_cast<float*>(args.out); }
 
-// From this many short rows on, combining their lanes together pays for setting that up.
-inline constexpr Index kLeastNarrowItems = 16;
-
 // Combines each even lane of two vectors with the odd one after it.
 template <Reducer kReducer>
 HWY_INLINE Running combine_pairs(const Running& low, [[maybe_unused]] const Running& high) {
@@ -225,7 +222,7 @@ void reduce_rows(const RowShape& shape, const RowShape::Args& args) {
 // A short row goes through the same steps alone as among others, so it has the same bits.
 template <Reducer kReducer>
 void reduce_short_rows(const RowShape& shape, const RowShape::Args& args) {
-  if (args.items >= kLeastNarrowItems) return reduce_items<kReducer>(shape, args);
+  if (args.items >= Tuning::kLeastNarrowItems) return reduce_items<kReducer>(shape, args);
   const Terms<kReducer> terms(shape.op);
   for (Index row = 0; row < args.items; ++row) {
     const float* x = args.x + row * shape.size;

@@ -24,6 +24,8 @@ struct Tile {
   const float* start;  // operand kStart
   Index start_stride;
   float* sums;
+  Index sums_stride;  // from row to row
+  Index sums_step;    // from vector to vector
 };
 
 // Some taps that make one chain, and the row of the matrix that they start at.
@@ -86,6 +88,39 @@ HWY_INLINE Vec repeated(const float* x) {
   }
 }
 
+// Loads a vector, and moves on by `stride`. Left alone, GCC would load it again for each use, and
+// work out all addresses ahead, which for a tile of few steps takes longer than the products.
+HWY_INLINE Vec load_and_move(const float*& from, Index stride) {
+  Vec v = hn::LoadU(kD, from);
+  from = static_cast<const float*>(moved(from, stride));
+#if defined(__GNUC__)
+  asm("" : "+r"(from));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(v.raw));
+#endif
+#endif
+  return v;
+}
+
+// Takes a depthwise tile, whose rows lie one step apart, through kSteps steps.
+template <int kSteps, int kRows, int kVectors>
+HWY_INLINE void slide(const float* x, Index x_step, const float* weights,
+                      Vec (&sum)[kRows][kVectors]) {
+  unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
+    Vec w[kSteps];
+    unrolled<kSteps>([&](int k) TURNPIKE_LAMBDA {
+      w[k] = hn::LoadU(kD, weights + (k * kVectors + v) * kLanes);
+    });
+    const float* from = x + v * kLanes;
+    unrolled<kRows + kSteps - 1>([&](int place) TURNPIKE_LAMBDA {
+      const Vec in = load_and_move(from, x_step);
+      unrolled<kSteps>([&](int k) TURNPIKE_LAMBDA {
+        if (const int r = place - k; r >= 0 && r < kRows) sum[r][v] = mul_add(in, w[k], sum[r][v]);
+      });
+    });
+  });
+}
+
 // Takes the sums of a tile of kRows rows and kPanels panels through one chain, and returns the
 // next.
 template <Sides kSides, int kRows, int kPanelVectors, int kPanels>
@@ -132,6 +167,12 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
   do {
     const float* x = tile.x + chain.begin->offset;
     const char* const end = weights + chain.begin->run * kRowBytes;
+    if constexpr (kSides.depthwise && !kSides.by_positions && kRows > 1) {
+      constexpr int kSteps = Tuning::kHighwaySlidingSteps;
+      for (; shape.steps_per_row == 1 && end - weights >= kSteps * kRowBytes;
+           weights += kSteps * kRowBytes, x += kSteps * x_step)
+        slide<kSteps>(x, x_step, reinterpret_cast<const float*>(weights), sum);
+    }
     for (; weights != end; weights += kRowBytes, x += x_step) {
       const auto weight = [&](int v) TURNPIKE_LAMBDA {
         if (kSides.by_positions) return hn::Set(kD, reinterpret_cast<const float*>(weights)[v]);
@@ -145,8 +186,9 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
       if constexpr (kSides.depthwise) {
         unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {
           const Vec w = weight(v);
+          const float* from = x + v * x_per_vector;
           for_each_row([&](int r) TURNPIKE_LAMBDA {
-            sum[r][v] = mul_add(hn::LoadU(kD, x + r * x_stride + v * x_per_vector), w, sum[r][v]);
+            sum[r][v] = mul_add(load_and_move(from, x_stride), w, sum[r][v]);
           });
         });
       } else if constexpr (kRows < kVectors) {
@@ -179,7 +221,8 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
         });
       }
     }
-    chain.first_step += chain.begin->run;
+    weights += chain.begin->skip * kRowBytes;
+    chain.first_step += chain.begin->run + chain.begin->skip;
   } while (!chain.begin++->ends_chain);
   return chain;
 }

@@ -188,7 +188,8 @@ Emitter::Usage Emitter::usage_of(const std::function<void()>& body) {
   body();
   const int masks = std::popcount(claimed_ >> kFirstMask);
   const Usage usage = {std::popcount(claimed_) - masks, masks,
-                       static_cast<Index>(getSize() - start)};
+                       static_cast<Index>(getSize() - start),
+                       static_cast<int>(pool_entries_.size())};
   setSize(start);
   fit_lanes(max_lanes());
   return usage;

@@ -158,6 +158,7 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
     int registers;
     int masks;
     Index bytes;
+    int constants;  // of the whole kernel so far
   };
   Usage usage_of(const std::function<void()>& body);
   [[nodiscard]] int free_registers() const;

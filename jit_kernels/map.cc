@@ -84,8 +84,8 @@ class MapGenerator {
     return at(reg ? *reg : *spare, step.part * shape_.strides[step.operand].part + offset);
   }
 
-  // The registers go first to the steps of one vector, then to the held values, then to more
-  // vectors, and last to constants. Leaves the values that never change computed.
+  // The registers go first to the steps of one vector, then to the held values, a second
+  // vector, the constants, and last to more vectors. Leaves the values that never change computed.
   void share_out_registers() {
     const Index lanes = e_.max_lanes();
     const Index vectors = shape_.size / lanes;
@@ -106,9 +106,11 @@ class MapGenerator {
     }
     run(Hoisted::kOnce, 0, lanes);
     if (!is_short()) {
+      const int registers = std::max(each.registers, 1);
       strands_ = static_cast<int>(std::max<Index>(
-          1, std::min<Index>({Tuning::kMostInterleaved, vectors,
-                              e_.free_registers() / std::max(each.registers, 1),
+          1, std::min<Index>({Tuning::kMostInterleaved, vectors, e_.free_registers() / registers,
+                              std::max(Tuning::kLeastInterleaved,
+                                       (e_.free_registers() - each.constants) / registers),
                               Emitter::kMasks / std::max(each.masks, 1),
                               Tuning::kMostWovenBytes / std::max<Index>(each.bytes, 1)})));
     }

@@ -10,6 +10,7 @@ enum class Then : std::int32_t { same_chain, second_chain, later_chain, end };
 
 struct TableEntry {
   std::int64_t jump;  // bytes of x, from the end of this tap to the start of the next
+  std::int64_t skip;
   std::int32_t run;
   Then then;
 };
@@ -70,7 +71,7 @@ TapWalk::TapWalk(Emitter& e, const ProductShape& shape, const Address& totals)
     chains_ += tap.ends_chain ? 1 : 0;
     const bool is_last = &tap == &taps_.back();
     const Index jump = is_last ? 0 : (&tap)[1].offset - (tap.offset + tap.run * shape.x_step);
-    table.push_back({jump * kFloatBytes, static_cast<std::int32_t>(tap.run),
+    table.push_back({jump * kFloatBytes, tap.skip, static_cast<std::int32_t>(tap.run),
                      is_last           ? Then::end
                      : !tap.ends_chain ? Then::same_chain
                      : chains_ == 1    ? Then::second_chain
@@ -103,7 +104,9 @@ void TapWalk::emit_unrolled(std::vector<Vec>& sums, const TileSteps& tile) const
   Index row = 0;
   Index ended = 0;
   for (const Tap& tap : taps_) {
-    for (Index k = 0; k < tap.run; ++k) tile.step(tap.offset + k * shape_.x_step, row++);
+    for (Index k = 0; k < tap.run; k += tile.together)
+      tile.steps(tap.offset + k * shape_.x_step, row + k, std::min(tile.together, tap.run - k));
+    row += tap.run + tap.skip;
     if (!tap.ends_chain || ++ended == chains_) continue;
     ended == 1 ? chains.keep_first() : chains.add_later();
     std::ranges::fill(sums, Vec());
@@ -127,6 +130,8 @@ void TapWalk::emit_from_table(std::vector<Vec>& sums, const TileSteps& tile) con
   e_.L(next_tap);
   emit_run(entry, ceil_div(Tuning::kProductsPerRound, std::ssize(sums)), tile);
   tile.jump(e_.qword[entry + offsetof(TableEntry, jump)]);
+  if (std::ranges::count(taps_, 0, &Tap::skip) != std::ssize(taps_))
+    tile.skip(e_.qword[entry + offsetof(TableEntry, skip)]);
   e_.add_bytes(entry, sizeof(TableEntry));
   if (chains_ < std::ssize(taps_)) {
     compare_with(Then::same_chain);
@@ -155,9 +160,14 @@ void TapWalk::emit_from_table(std::vector<Vec>& sums, const TileSteps& tile) con
 
 // Returns how many steps the pointers have not been moved over.
 Index TapWalk::emit_run(Index run, Index unroll, const TileSteps& tile) const {
-  return e_.repeat(
-      run, unroll, [&](Index k) { tile.step(k * shape_.x_step, k); },
-      [&](Index n) { tile.advance(n * shape_.x_step, n); });
+  const Index each = tile.together;
+  const Index unmoved =
+      each * e_.repeat(
+                 run / each, ceil_div(unroll, each),
+                 [&](Index k) { tile.steps(k * each * shape_.x_step, k * each, each); },
+                 [&](Index n) { tile.advance(n * each * shape_.x_step, n * each); });
+  if (run % each != 0) tile.steps(unmoved * shape_.x_step, unmoved, run % each);
+  return unmoved + run % each;
 }
 
 // The run of the table's current entry.

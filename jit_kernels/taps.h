@@ -8,10 +8,13 @@ namespace turnpike::detail::jit_kernels {
 
 // What the walk needs from a tile. Offsets count from where the tile's pointers are.
 struct TileSteps {
-  // Multiplies one row of the matrix into the sums. An empty sum starts from that product.
-  std::function<void(Index x_offset, Index row)> step;
+  // Multiplies `count` rows of the matrix, which is at most `together`, into the sums. An empty sum
+  // starts from its first product.
+  std::function<void(Index x_offset, Index row, Index count)> steps;
   std::function<void(Index x_floats, Index rows)> advance;
   std::function<void(const Xbyak::Operand& bytes)> jump;  // moves x alone
+  std::function<void(const Xbyak::Operand& rows)> skip;   // and this the weights
+  Index together = 1;
 };
 
 class TapWalk {

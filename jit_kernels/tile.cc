@@ -52,11 +52,19 @@ class TileGenerator {
   std::vector<Vec> emit(const TapWalk& walk) && {
     aim_pointers();
     const auto [x_moved, rows_moved] =
-        walk.emit(sums_, {[&](Index x_offset, Index row) { step(x_offset, row, {}); },
+        walk.emit(sums_, {[&](Index x_offset, Index row, Index count) {
+                            count == 1 ? step(x_offset, row, {}) : slide(x_offset, row, count);
+                          },
                           [&](Index x_floats, Index rows) { advance(x_floats, rows); },
                           [&](const Xbyak::Operand& bytes) {
                             for (const Gp& base : bases_) e_.add(base, bytes);
-                          }});
+                          },
+                          [&](const Xbyak::Operand& rows) {
+                            const Gp bytes(e_);
+                            e_.imul(bytes, rows, static_cast<int>(row_bytes_));
+                            e_.add(weights_, bytes);
+                          },
+                          sliding_steps()});
     if (shape_.tail_values != 0) {
       // The values that were taken before have weights of 0, but one of them may be infinite.
       const Vec is_new = e_.constant_by_lane([&](int lane) {
@@ -131,6 +139,34 @@ class TileGenerator {
     e_.add_bytes(weights_, rows * row_bytes_);
     for (const Gp& base : bases_) e_.add_bytes(base, x_floats * kFloatBytes);
     if (prefetch_) e_.add_bytes(*prefetch_, rows * kCacheLine);
+  }
+
+  // Beside the sums and the weights, x needs a register, and so does a product without FMA.
+  [[nodiscard]] Index sliding_steps() const {
+    const Index room = e_.registers() - std::ssize(sums_) - (e_.has_fma() ? 1 : 2);
+    return shape_.steps_per_row == 0 || tile_.rows == 1
+               ? 1
+               : std::min<Index>(room, Tuning::kMostSlidingSteps);
+  }
+
+  // Each sum still takes its steps in order.
+  void slide(Index x_offset, Index row, Index count) {
+    const Index pitch = shape_.steps_per_row;
+    for (int v = 0; v < vectors_; ++v) {
+      std::vector<Vec> weights(count);
+      for (Index k = 0; k < count; ++k)
+        weights[k] =
+            e_.load(weights_ + displacement((row + k) * row_bytes_ + v * matrix_.vector_bytes()),
+                    e_.lanes());
+      for (Index place = 0; place < (tile_.rows - 1) * pitch + count; ++place) {
+        const Vec x = e_.load(
+            at(bases_[0], x_offset + place * shape_.x_step + v * shape_.x_per_vector), e_.lanes());
+        for (int r = 0; r < tile_.rows; ++r) {
+          if (const Index k = place - r * pitch; k >= 0 && k < count)
+            add_product(r, v, weights[k], x);
+        }
+      }
+    }
   }
 
   // `mask`, if not empty, clears some lanes of x.

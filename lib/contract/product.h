@@ -24,14 +24,15 @@ enum class Orientation {
 };
 
 // The depth need not be contiguous in x. It is a list of taps, each a run of steps that takes as
-// many rows of the matrix. A convolution has a tap for each position of its kernel, and so copies
-// nothing.
+// many rows of the matrix. A convolution has a tap for each position of its kernel, and so needs no
+// copy of each window.
 struct Tap {
   Index offset = 0;  // from the start of a row of x, in floats
   Index run = 0;
   // The next tap starts a new chain (see sums.h). The first chain starts from the bias, each other
   // from -0, and they are added to the first in order.
   bool ends_chain = false;
+  Index skip = 0;  // rows of the matrix that are left out before the next tap
   auto operator<=>(const Tap&) const = default;
 };
 
@@ -84,6 +85,9 @@ struct ProductShape {
   // If not 0, the product is depthwise: each vector of the matrix has an x of its own, this many
   // floats after that of the one before, and reads whole vectors of it.
   Index x_per_vector = 0;
+  // If not 0, the rows of x will lie this many steps apart. A depthwise tile with outputs in the
+  // lanes then *slides*: it loads a value once for all rows that take it.
+  int steps_per_row = 0;
   // A folded matrix has one more row if the fold does not divide the depth. Its step reads the last
   // `fold` values of x, from tail_offset on, of which only the last tail_values count.
   Index tail_offset = 0;
@@ -102,6 +106,7 @@ struct ProductShape {
   // Each operand's rows follow each other without a gap, and fill the lanes that folding leaves. So
   // the epilogue can take several rows in one vector.
   bool is_flat = false;
+  bool stores_sums = false;  // the epilogue does nothing else
   auto operator<=>(const ProductShape&) const = default;
 
   [[nodiscard]] bool by_positions() const { return orientation == Orientation::positions; }

@@ -51,7 +51,9 @@ struct Tuning {
   // activation needs up to 7 registers of its own.
   static constexpr int kMostInterleaved = 4;
   static constexpr int kRegistersPerStep = 7;
-  // A map weaves the instructions of that many vectors together, while a round of its loop stays
+  // Beyond this many, a register does more good holding a constant.
+  static constexpr int kLeastInterleaved = 2;
+  // A map weaves the instructions of its vectors together, while a round of its loop stays
   // within this much code, which a CPU keeps decoded.
   static constexpr Index kMostWovenBytes = 8192;
   // The slots of Highway's interpreter share this much of the stack, and of L1. A product has less
@@ -96,6 +98,10 @@ struct Tuning {
   // With positions in the lanes, a few rows are all that there often is, so a tile is wider.
   static constexpr int kMostPositionRows = 4;
   static constexpr int kMostPositionVectors = 6;
+  // A sliding tile holds the weights of up to this many steps. Highway has one such loop, of the
+  // length that suits the usual windows and 16 registers.
+  static constexpr int kMostSlidingSteps = 5;
+  static constexpr int kHighwaySlidingSteps = 3;
   // A folded tile has one vector of sums in each row, and 8 hide the latency of two FMA units.
   static constexpr int kFoldedRows = 8;
 
@@ -150,6 +156,51 @@ struct Tuning {
   static constexpr Index kMostUnrolledProducts = 192;
   // Chains of up to this many steps end too often to keep their totals in memory.
   static constexpr Index kShortChain = 16;
+
+  // ---- Convolution and MatMul choose their methods by estimates, in multiply-adds of vectors.
+
+  struct Convolution {
+    // A step of a tile takes as long as its multiply-adds, its loads or this latency.
+    static constexpr double kLatency = 5;
+    static constexpr double kBroadcast = 0.5;
+    static constexpr double kUnalignedLoad = 1.7;  // most cross a cache line
+    static constexpr double kLoadFromL2 = 2;
+    static constexpr double kStoreToL2 = 5;
+    static constexpr double kLineFromBeyondL2 = 6;
+    static constexpr double kSum = 2;  // to start and to store a vector of sums
+    static constexpr double kTile = 12;
+    static constexpr double kCall = 40;  // of any kernel
+    // Copies: a vector of a row, the start of a row, and a value that is transposed or moved alone.
+    static constexpr double kCopiedVector = 1.5;
+    static constexpr double kCopiedRow = 2;
+    static constexpr double kTransposedVector = 5;
+    static constexpr double kCopiedValue = 1.2;
+
+    // The floats of a band's inputs and outputs. It stays in L1, unless it has a reason to grow.
+    static constexpr double small_band(const Caches& caches) {
+      return static_cast<double>(caches.l1) * 0.75 / kFloatBytes;
+    }
+    static constexpr double large_band(const Caches& caches) {
+      return static_cast<double>(caches.l2) * 0.25 / kFloatBytes;
+    }
+    // The reasons: each band reads all weights, and stages again the inputs that it shares with the
+    // next; and lines that are not cut are read in order.
+    static constexpr double positions_per_band(const Caches& caches, double weights) {
+      return weights * kFloatBytes > static_cast<double>(caches.l2) / 2 ? 384 : 128;
+    }
+    static constexpr double kStepsPerHalo = 4;
+    static constexpr double kWholeLine = 256;
+    static constexpr double kLeastBand = 64;  // positions
+    // If the groups of a position lie side by side, a band takes whole cache lines of them.
+    static constexpr double kBandChannels = 128;
+    // Lines near a border can leave out the taps in the padding, but each such choice is a kernel.
+    static constexpr Index kMostSkippingTaps = 7;
+    static constexpr double kMostShareToSkip = 0.96;
+    static constexpr Index kMostClippingKernels = 25;  // as for a 5 x 5 window
+    // A stream is convolved this many outputs at a time, or fewer if they take more new values.
+    static constexpr Index kStreamSteps = 64;
+    static constexpr Index kStreamValues = 65536;
+  };
 
   // ---- Recurrent layers
 
@@ -253,6 +304,15 @@ struct Tuning {
   // short rows through a pass together lets those chains overlap.
   static constexpr Index kRowsTogether = 8;
   static constexpr Index kShortRow = 256;
+  // From this many short rows on, combining their lanes together pays for setting that up. Short
+  // means up to so many vectors.
+  static constexpr Index kLeastNarrowItems = 16;
+  static constexpr Index kShortItemVectors = 3;
+  // From this many results on, asking the CPU about an overflow is quicker than looking at each.
+  static constexpr Index kManyResults = 32;
+  // The CPU cannot look past the end of a bag, whose length it mispredicts. So before each bag,
+  // this many cache lines of the rows from its end on are asked for.
+  static constexpr Index kLinesAhead = 48;
 };
 
 }  // namespace turnpike::detail

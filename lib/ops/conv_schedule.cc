@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/product_depth.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail {
@@ -60,12 +61,13 @@ void size_band(const Tuning& tuning, ConvSchedule& s) {
   };
   const double per_group = real(g.inputs) * staged_per_step(across) * staged_per_step(along) +
                            real(g.outputs) * real(along.phase_count());
-  const double small = ConvTuning::small_band(tuning.caches);
+  const double small = Tuning::Convolution::small_band(tuning.caches);
   const double image = real(across.steps()) * real(along.steps());
 
   const Index unit = !s.is_depthwise ? 1 : kDepthwiseVectors * (s.by_positions() ? 1 : lanes);
   const double interleaved =
-      g.x_channel == 1 ? ConvTuning::kBandChannels / real(std::max<Index>(1, g.inputs)) : 1;
+      g.x_channel == 1 ? Tuning::Convolution::kBandChannels / real(std::max<Index>(1, g.inputs))
+                       : 1;
   s.groups = piece_of(g.groups, std::max(small / per_group / image, interleaved), unit);
 
   const double floats = per_group * real(s.groups);
@@ -74,21 +76,23 @@ void size_band(const Tuning& tuning, ConvSchedule& s) {
   const Index tile =
       s.by_positions() ? Tuning::kMostPositionRows * lanes : 2 * Index{Tuning::kMostTileRows};
   const auto worthwhile = [](const ConvSteps& axis) {
-    return std::clamp(ConvTuning::kStepsPerHalo * real(halo(axis)), 1.0, real(axis.steps()));
+    return std::clamp(Tuning::Convolution::kStepsPerHalo * real(halo(axis)), 1.0,
+                      real(axis.steps()));
   };
   const double lines = worthwhile(across);
-  const double wanted = std::max(
-      ConvTuning::positions_per_band(tuning.caches, weights),
-      lines * std::max(worthwhile(along), std::min(real(along.steps()), ConvTuning::kWholeLine)));
-  const double positions =
-      std::max({small / floats, std::min(wanted, ConvTuning::large_band(tuning.caches) / floats),
-                ConvTuning::kLeastBand});
-  s.axes[1].steps =
-      g.is_stream
-          ? along.steps()
-          : piece_of(along.steps(),
-                     std::max(positions / lines, std::min(positions, ConvTuning::kLeastBand)),
-                     tile);
+  const double wanted =
+      std::max(Tuning::Convolution::positions_per_band(tuning.caches, weights),
+               lines * std::max(worthwhile(along),
+                                std::min(real(along.steps()), Tuning::Convolution::kWholeLine)));
+  const double positions = std::max(
+      {small / floats, std::min(wanted, Tuning::Convolution::large_band(tuning.caches) / floats),
+       Tuning::Convolution::kLeastBand});
+  s.axes[1].steps = g.is_stream
+                        ? along.steps()
+                        : piece_of(along.steps(),
+                                   std::max(positions / lines,
+                                            std::min(positions, Tuning::Convolution::kLeastBand)),
+                                   tile);
   s.axes[0].steps = piece_of(across.steps(), positions / real(s.axes[1].steps), 1);
 }
 
@@ -189,7 +193,7 @@ std::pair<bool, bool> can_work_in_place(Index lanes, const ConvSchedule& s) {
   const ConvGeometry& g = s.g;
   const auto& [across, along] = g.axes;
   const bool fills_vectors = along.steps() % lanes == 0;
-  bool reads = !s.is_flat && !meets_padding(across) && !meets_padding(along) &&
+  bool reads = !s.is_flat && (s.clips || (!meets_padding(across) && !meets_padding(along))) &&
                g.shape.input_values < kMostValues;
   bool writes = along.spread == 1 && !s.is_flat;
   if (s.by_positions()) {
@@ -236,41 +240,113 @@ double copying_cost(const Tuning& tuning, const ConvSchedule& s) {
   return cost;
 }
 
-// The share of its taps that a phase across the lines needs, on average.
-double share_of(const std::vector<Stretch>& stretches, Index taps) {
-  double taken = 0;
-  Index begin = 0;
-  for (const Stretch& stretch : stretches)
-    taken += real(stretch.end - std::exchange(begin, stretch.end)) * real(stretch.taps.size());
-  return stretches.empty() ? 1 : taken / real(begin) / real(taps);
+std::vector<Stretch> stretches_of(const ConvSteps& axis, const Phases& phases) {
+  // The first step at which a tap has reached an input.
+  const auto reaches = [&](const AxisTap& tap, Index input) {
+    return ceil_div(std::max<Index>(0, input - tap.offset), axis.advance);
+  };
+  std::vector<Stretch> all;
+  for (Index step = 0; step < axis.steps(); step = all.back().steps.end) {
+    Stretch stretch = {{step, axis.steps()}, {}};
+    for (const AxisTap& tap : phases.taps) {
+      stretch.taps.begin += reaches(tap, 0) > step ? 1 : 0;
+      stretch.taps.end += reaches(tap, axis.in) > step ? 1 : 0;
+      for (const Index change : {reaches(tap, 0), reaches(tap, axis.in)})
+        stretch.steps.end = change > step ? std::min(stretch.steps.end, change) : stretch.steps.end;
+    }
+    all.push_back(stretch);
+  }
+  return all;
+}
+
+// The depth runs [tap across][channel][tap along] if `along_line`, or else with the channels last.
+std::vector<Span> depth_spans(Span across, Span along, Index taps_along, Index channels,
+                              bool along_line) {
+  const Index outer = along_line ? channels : 1;
+  const Index inner = along_line ? 1 : channels;
+  std::vector<Span> spans;
+  for (Index i = across.begin * outer; i < across.end * outer && along.size() > 0; ++i) {
+    const Span span = {(i * taps_along + along.begin) * inner,
+                       (i * taps_along + along.end) * inner};
+    if (spans.empty() || spans.back().end != span.begin) spans.push_back(span);
+    spans.back().end = span.end;
+  }
+  return spans;
+}
+
+// Each subset of a product is a kernel, and only a product of one block has them.
+bool can_clip(const ConvSchedule& s) {
+  const auto& [across, along] = s.g.axes;
+  if (!meets_padding(along) && !meets_padding(across)) return false;
+  if (s.by_positions() && meets_padding(along)) return false;
+  Index kernels = 1;
+  Index depth = s.g.inputs;
+  for (const ConvSteps& axis : s.g.axes) {
+    Index stretches = 0;
+    Index most_taps = 0;
+    for (const Phases& phases : axis.phases) {
+      most_taps = std::max(most_taps, std::ssize(phases.taps));
+      if (most_taps > Tuning::Convolution::kMostSkippingTaps) return false;
+      stretches += std::ssize(stretches_of(axis, phases));
+    }
+    kernels *= stretches;
+    depth *= most_taps;
+  }
+  // Any two neighbouring chains are longer than one may be.
+  return kernels <= Tuning::Convolution::kMostClippingKernels &&
+         depth <= kMostProductChains / 2 * kProductChain;
+}
+
+// Of all runs of one product, for one band of groups.
+double product_costs(const Tuning& tuning, const ConvSchedule& s, const Phases& across,
+                     const Phases& along) {
+  const int lanes = tuning.unit.lanes;
+  const ProductDesc whole = s.product(across, along, lanes, false);
+  ProductDesc desc = whole;
+  if (s.is_depthwise) desc.outputs = s.groups;
+  const Stretches stretches = s.stretches(across, along);
+  auto subset = whole.subsets.begin();
+  double cost = 0;
+  for (const Stretch& outer : stretches[0]) {
+    for (const Stretch& inner : stretches[1]) {
+      if (subset != whole.subsets.end()) {
+        desc.taps = taps_within(whole.taps, whole.x_step, subset->spans);
+        desc.x_stride = subset++->x_stride;
+      }
+      const Index lines = std::min(s.axes[0].steps, outer.steps.size());
+      const Index steps = std::min(s.axes[1].steps, inner.steps.size());
+      const bool runs_across = s.runs_across(outer, inner);
+      const Index rows =
+          runs_across ? lines : ceil_div(s.positions(lines, steps), s.by_positions() ? lanes : 1);
+      const double runs = real(outer.steps.size()) * real(inner.steps.size()) /
+                          real(runs_across ? lines
+                               : s.is_flat ? lines * steps
+                                           : steps);
+      // A stream's calls may be of any length, so the shortest counts too.
+      cost += runs * (product_cost(tuning, desc, rows) +
+                      (s.g.is_stream ? product_cost(tuning, desc, 1) : 0));
+    }
+  }
+  return cost * real(s.is_depthwise ? 1 : s.groups);
 }
 
 double cost_of(const Tuning& tuning, const ConvSchedule& s) {
   const ConvGeometry& g = s.g;
-  const int lanes = tuning.unit.lanes;
-  const Index lines = s.axes[0].steps;
-  const Index rows = ceil_div(s.positions(lines, s.axes[1].steps), s.by_positions() ? lanes : 1);
-  double band = copying_cost(tuning, s);
+  double cost = copying_cost(tuning, s) * real(g.axes[0].steps()) / real(s.axes[0].steps) *
+                real(g.axes[1].steps()) / real(s.axes[1].steps);
   for (const Phases& across : g.axes[0].phases) {
-    const double share = share_of(s.stretches(across), std::ssize(across.taps));
     for (const Phases& along : g.axes[1].phases) {
-      ProductDesc desc = s.product(across, along, lanes, false);
-      if (s.is_depthwise) desc.outputs = s.groups;
-      // A stream's calls may be of any length, so the shortest counts too.
-      const double run =
-          product_cost(tuning, desc, rows) + (g.is_stream ? product_cost(tuning, desc, 1) : 0);
       const Index repeats = across.taps.empty() || along.taps.empty() ? along.count : 1;
-      band += run * share * real(across.count) * real(repeats) *
-              real(s.is_depthwise ? 1 : s.groups) * real(s.is_flat ? 1 : lines);
+      cost += product_costs(tuning, s, across, along) * real(across.count) * real(repeats);
     }
   }
-  return band * real(g.groups) / real(s.groups) * real(g.axes[0].steps()) / real(lines) *
-         real(g.axes[1].steps()) / real(s.axes[1].steps);
+  return cost * real(g.groups) / real(s.groups);
 }
 
 }  // namespace
 
 Index BandAxis::place(Index offset) const {
+  if (strips.size() == 1) return (offset - strips[0].offset) / sample_step * sample_stride;
   const auto key = [&](Index at) { return std::pair(modulo(at, sample_step), at); };
   const auto strip = std::ranges::upper_bound(strips, key(offset), {},
                                               [&](const Strip& s) { return key(s.offset); }) -
@@ -279,27 +355,19 @@ Index BandAxis::place(Index offset) const {
          (offset - strip->offset) / sample_step * sample_stride;
 }
 
-std::vector<Stretch> ConvSchedule::stretches(const Phases& across) const {
-  const ConvSteps& axis = g.axes[0];
+Stretches ConvSchedule::stretches(const Phases& across, const Phases& along) const {
   const Index taps = std::ssize(across.taps);
-  if (is_flat || taps < 2 || taps > ConvTuning::kMostSkippingTaps) return {};
-  // The first line at which a tap has reached an input.
-  const auto reaches = [&](const AxisTap& tap, Index input) {
-    return ceil_div(std::max<Index>(0, input - tap.offset), axis.advance);
-  };
-  std::vector<Stretch> all;
-  for (Index line = 0; line < axis.steps(); line = all.back().end) {
-    Stretch stretch = {axis.steps(), {}};
-    for (const AxisTap& tap : across.taps) {
-      stretch.taps.begin += reaches(tap, 0) > line ? 1 : 0;
-      stretch.taps.end += reaches(tap, axis.in) > line ? 1 : 0;
-      for (const Index change : {reaches(tap, 0), reaches(tap, axis.in)})
-        stretch.end = change > line ? std::min(stretch.end, change) : stretch.end;
-    }
-    if (stretch.taps.size() == 0) stretch.taps = {0, taps};
-    all.push_back(stretch);
-  }
-  return share_of(all, taps) > ConvTuning::kMostShareToSkip ? std::vector<Stretch>() : all;
+  const Index lines = g.axes[0].steps();
+  const Stretches whole = {
+      {{{{0, lines}, {0, taps}}}, {{{0, g.axes[1].steps()}, {0, std::ssize(along.taps)}}}}};
+  if (taps == 0 || along.taps.empty()) return whole;
+  if (clips) return {stretches_of(g.axes[0], across), stretches_of(g.axes[1], along)};
+  if (is_flat || taps < 2 || taps > Tuning::Convolution::kMostSkippingTaps) return whole;
+  const Stretches fewer = {stretches_of(g.axes[0], across), whole[1]};
+  double taken = 0;
+  for (const Stretch& stretch : fewer[0])
+    taken += real(stretch.steps.size()) * real(stretch.taps.size());
+  return taken > Tuning::Convolution::kMostShareToSkip * real(lines) * real(taps) ? whole : fewer;
 }
 
 ProductDesc ConvSchedule::product(const Phases& across, const Phases& along, int lanes,
@@ -309,8 +377,9 @@ ProductDesc ConvSchedule::product(const Phases& across, const Phases& along, int
   desc.outputs = is_depthwise ? g.groups : g.outputs * (has_taps ? along.count : 1);
   desc.groups = is_depthwise ? 1 : g.groups;
   if (is_depthwise) desc.x_per_vector = by_positions() ? x_channel : lanes;
+  desc.x_stride = by_positions() ? lanes : axes[1].step_stride();
   desc.layouts = {{by_positions() ? y_channel : lanes}, {}};
-  desc.rows_adjoin = !by_positions() && y_step == desc.outputs;
+  desc.rows_adjoin = !by_positions() && !clips && y_step == desc.outputs;
   if (!has_taps) {
     desc.taps = {Tap{}};
     return desc;
@@ -340,9 +409,14 @@ ProductDesc ConvSchedule::product(const Phases& across, const Phases& along, int
       for (const AxisTap& tap : taps) add(tap, channel, along_line ? 1 : g.inputs);
     }
   }
-  const Index each = std::ssize(desc.taps) / std::ssize(across.taps);
-  for (const Stretch& stretch : stretches(across))
-    desc.tap_ranges.push_back({stretch.taps.begin * each, stretch.taps.end * each});
+  const Stretches all = stretches(across, along);
+  if (!clips && all[0].size() == 1) return desc;
+  for (const Stretch& outer : all[0]) {
+    for (const Stretch& inner : all[1])
+      desc.subsets.push_back(
+          {depth_spans(outer.taps, inner.taps, std::ssize(taps), g.inputs, along_line),
+           runs_across(outer, inner) ? axes[0].step_stride() : desc.x_stride});
+  }
   return desc;
 }
 
@@ -361,11 +435,13 @@ ConvSchedule schedule_conv(const Tuning& tuning, const ConvGeometry& geometry) {
       if (swaps) std::swap(sized.g.axes[0], sized.g.axes[1]);
       size_band(tuning, sized);
       if (!sized.is_depthwise) join_phases(sized.g.axes[1]);
-      for (const bool is_flat : {false, true}) {
-        if (is_flat && sized.axes[0].steps == 1) continue;
+      for (const auto& [is_flat, clips] : {std::pair(false, false), {true, false}, {false, true}}) {
+        if ((is_flat && sized.axes[0].steps == 1) || (clips && !can_clip(sized))) continue;
         ConvSchedule s = sized;
         s.is_flat = is_flat;
+        s.clips = clips;
         const auto [reads, writes] = can_work_in_place(lanes, s);
+        if (clips && !reads) continue;
         s.stages_input = !reads;
         s.stages_output = !writes;
         place_inputs(lanes, s);

@@ -48,11 +48,14 @@ struct BandAxis {
   [[nodiscard]] Index place(Index offset) const;
 };
 
-// The lines from the end of the stretch before up to `end` need only these taps across the lines.
+// Some steps of an axis, and the only taps that meet an input there.
 struct Stretch {
-  Index end;
+  Span steps;
   Span taps;
 };
+
+// The product has a subset of its depth for each stretch across the lines and each along them.
+using Stretches = std::array<std::vector<Stretch>, 2>;
 
 struct ConvSchedule {
   ConvGeometry g;  // axes[1] runs along the lines, and its phases are joined where they can be
@@ -60,6 +63,8 @@ struct ConvSchedule {
   bool is_depthwise = false;  // one product takes all groups
   // A band is one run of the product, which also computes the steps between its lines, for nothing.
   bool is_flat = false;
+  // The product reads a padded x in place, and so must leave out every tap in the padding.
+  bool clips = false;
   bool stages_input = true;
   bool stages_output = true;
 
@@ -81,8 +86,14 @@ struct ConvSchedule {
   [[nodiscard]] Index positions(Index lines, Index steps) const {
     return is_flat ? (lines - 1) * pitch + steps : steps;
   }
-  // Empty if leaving out the taps in the padding would save too little.
-  [[nodiscard]] std::vector<Stretch> stretches(const Phases& across) const;
+  // Where a border leaves runs of few steps, the product's rows go across the lines.
+  [[nodiscard]] bool runs_across(const Stretch& across, const Stretch& along) const {
+    return clips && !by_positions() &&
+           std::min(axes[0].steps, across.steps.size()) >
+               std::min(axes[1].steps, along.steps.size());
+  }
+  // An axis has a single one, with all taps, if leaving out those in the padding saves too little.
+  [[nodiscard]] Stretches stretches(const Phases& across, const Phases& along) const;
   // The product for a phase across the lines and some along them, but for its epilogue.
   [[nodiscard]] ProductDesc product(const Phases& across, const Phases& along, int lanes,
                                     bool with_weights) const;

@@ -25,20 +25,19 @@ Convolver::Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights&
     desc.epilogue = epilogue;
     // The outputs run [group][phase][channel].
     const Index per_group = s_.is_depthwise ? 1 : desc.outputs;
-    products_.emplace_back(
-        planner, desc, "kernel", g.storage, [&](int /*gate*/, Index j) -> Column {
-          const Index group = j / per_group;
-          const Index output = j % g.outputs;
-          const float bias = weights.bias.empty() ? 0 : weights.bias[group * g.outputs + output];
-          if (desc.weight_places.empty()) return {nullptr, 1, bias};
-          return {&weights.kernel[group * g.weight_group + output * g.weight_output +
-                                  j % per_group / g.outputs * g.axes[1].weight_stride],
-                  1, bias};
-        });
+    Product product(planner, desc, "kernel", g.storage, [&](int /*gate*/, Index j) -> Column {
+      const Index group = j / per_group;
+      const Index output = j % g.outputs;
+      const float bias = weights.bias.empty() ? 0 : weights.bias[group * g.outputs + output];
+      if (desc.weight_places.empty()) return {nullptr, 1, bias};
+      return {&weights.kernel[group * g.weight_group + output * g.weight_output +
+                              j % per_group / g.outputs * g.axes[1].weight_stride],
+              1, bias};
+    });
+    parts_.push_back({std::move(product), s_.stretches(across, along)});
   };
   bool needs_bias = false;
   for (const Phases& across : g.axes[0].phases) {
-    stretches_.push_back(s_.stretches(across));
     for (const Phases& along : g.axes[1].phases) {
       const bool has_taps = !across.taps.empty() && !along.taps.empty();
       if (has_taps) add_product(across, along);
@@ -88,31 +87,30 @@ void Convolver::run_band(const Executor& executor, const Band& band, float* scra
   if (s_.stages_input) {
     stage_inputs(band, scratch, padded);
   } else {
-    x = band.x + band.groups.begin * g.inputs * g.x_channel +
-        band.lines.begin * s_.axes[0].step_stride() + band.steps.begin * s_.axes[1].step_stride();
+    x = static_cast<const float*>(moved(band.x, band.groups.begin * g.inputs * g.x_channel +
+                                                    band.lines.begin * s_.axes[0].step_stride() +
+                                                    band.steps.begin * s_.axes[1].step_stride()));
   }
-  const Product* next = products_.data();
-  const std::vector<Stretch> none;
-  for (std::size_t i = 0; i < across.phases.size(); ++i) {
-    const Phases& outer = across.phases[i];
+  const Part* next = parts_.data();
+  for (const Phases& outer : across.phases) {
     for (Index phase = outer.first; phase < outer.first + outer.count; ++phase) {
       // The last step may lack some phases.
-      Band part = band;
-      if ((part.lines.end - 1) * across.spread + phase >= across.out) --part.lines.end;
-      if (part.lines.size() == 0) return;
+      Band own = band;
+      if ((own.lines.end - 1) * across.spread + phase >= across.out) --own.lines.end;
+      if (own.lines.size() == 0) return;
       float* const y = band.y + band.groups.begin * g.outputs * band.y_channel +
                        (band.lines.begin * across.spread + phase) * across.y_stride +
                        band.steps.begin * along.spread * along.y_stride;
       float* const out = s_.stages_output ? scratch + s_.staged_inputs : y;
       for (const Phases& inner : along.phases) {
         if (!outer.taps.empty() && !inner.taps.empty()) {
-          multiply(executor, *next++, stretches_[i], part, x, out + inner.first * s_.y_phase);
+          multiply(executor, *next++, own, x, out + inner.first * s_.y_phase);
           continue;
         }
         for (Index p = inner.first; p < inner.first + inner.count; ++p)
-          multiply(executor, products_.back(), none, part, x, out + p * s_.y_phase);
+          multiply(executor, parts_.back(), own, x, out + p * s_.y_phase);
       }
-      if (s_.stages_output) unstage_outputs(part, out, y);
+      if (s_.stages_output) unstage_outputs(own, out, y);
     }
   }
 }
@@ -159,34 +157,50 @@ void Convolver::stage_inputs(const Band& band, float* staged, Padded& padded) co
   }
 }
 
-void Convolver::multiply(const Executor& executor, const Product& product,
-                         const std::vector<Stretch>& stretches, const Band& band, const float* x,
-                         float* y) const {
-  const Index positions = s_.positions(band.lines.size(), band.steps.size());
-  const Index rows = s_.by_positions() ? (positions + lanes_ - 1) >>
-                                             std::countr_zero(static_cast<unsigned>(lanes_))
-                                       : positions;
-  const Index x_stride = s_.by_positions() ? lanes_ : s_.axes[1].step_stride();
-  Product::Selection selection;
-  if (s_.is_depthwise) {
-    selection.outputs = band.groups;
-    x = static_cast<const float*>(moved(x, -band.groups.begin * s_.x_channel));
-  }
+void Convolver::multiply(const Executor& executor, const Part& part, const Band& band,
+                         const float* x, float* y) const {
+  // From one line, step or row to the next.
+  struct Move {
+    Index x;
+    Index y;
+  };
+  const Move line = {s_.axes[0].step_stride(), s_.y_line};
+  const Move step = {s_.axes[1].step_stride(), s_.y_step};
+  const auto within = [](Span all, const Stretch& stretch) -> Span {
+    return {std::max(all.begin, stretch.steps.begin) - all.begin,
+            std::min(all.end, stretch.steps.end) - all.begin};
+  };
   const Index groups = s_.is_depthwise ? 1 : band.groups.size();
   for (Index group = 0; group < groups; ++group) {
-    selection.group = s_.is_depthwise ? 0 : band.groups.begin + group;
-    selection.tap_range = stretches.empty() ? -1 : 0;
-    for (Index line = 0; line < (s_.is_flat ? 1 : band.lines.size()); ++line) {
-      while (!stretches.empty() && stretches[selection.tap_range].end <= band.lines.begin + line)
-        ++selection.tap_range;
-      const Operand operands[] = {
-          {moved(y, (group - selection.outputs.begin) * s_.y_group + line * s_.y_line),
-           s_.by_positions() ? lanes_ : s_.y_step},
-          {}};
-      product.run(executor,
-                  static_cast<const float*>(moved(
-                      x, group * s_.g.inputs * s_.x_channel + line * s_.axes[0].step_stride())),
-                  x_stride, rows, operands, selection);
+    Product::Selection selection = {.group = band.groups.begin + group};
+    if (s_.is_depthwise) selection = {.outputs = band.groups};
+    const Index origin = group - selection.outputs.begin;
+    for (const Stretch& outer : part.stretches[0]) {
+      for (const Stretch& inner : part.stretches[1]) {
+        ++selection.subset;
+        const Span lines = within(band.lines, outer);
+        const Span steps = within(band.steps, inner);
+        if (lines.size() <= 0 || steps.size() <= 0) continue;
+        Index runs = s_.is_flat ? 1 : lines.size();
+        Index rows = s_.positions(lines.size(), steps.size());
+        Move run = line;
+        Move row = step;
+        if (s_.by_positions()) {
+          rows = (rows + lanes_ - 1) >> std::countr_zero(static_cast<unsigned>(lanes_));
+          row = {lanes_, lanes_};
+        } else if (s_.runs_across(outer, inner)) {
+          std::swap(runs, rows);
+          std::swap(run, row);
+        }
+        Move at = {
+            origin * s_.g.inputs * s_.x_channel + lines.begin * line.x + steps.begin * step.x,
+            origin * s_.y_group + lines.begin * line.y + steps.begin * step.y};
+        for (; runs > 0; --runs, at = {at.x + run.x, at.y + run.y}) {
+          const Operand operands[] = {{moved(y, at.y), row.y}, {}};
+          part.product.run(executor, static_cast<const float*>(moved(x, at.x)), row.x, rows,
+                           operands, selection);
+        }
+      }
     }
   }
 }

@@ -32,13 +32,16 @@ class Convolver {
     Span lines;
     Span steps;
   };
+  struct Part {
+    Product product;
+    Stretches stretches;
+  };
   // The first line and step of the band that was staged last, or -1 if it had no padding there.
   using Padded = std::array<Index, 2>;
 
   void run_band(const Executor& executor, const Band& band, float* scratch, Padded& padded) const;
   void stage_inputs(const Band& band, float* staged, Padded& padded) const;
-  void multiply(const Executor& executor, const Product& product,
-                const std::vector<Stretch>& stretches, const Band& band, const float* x,
+  void multiply(const Executor& executor, const Part& part, const Band& band, const float* x,
                 float* y) const;
   void unstage_outputs(const Band& band, const float* staged, float* y) const;
 
@@ -50,8 +53,7 @@ class Convolver {
   std::array<Index, 3> bands_;  // along the groups, the lines and the steps
   Copier copy_;
   // One for each pair of phases with taps, in order, and then one for all without.
-  std::vector<Product> products_;
-  std::vector<std::vector<Stretch>> stretches_;  // for each phase across the lines
+  std::vector<Part> parts_;
 };
 
 }  // namespace turnpike::detail

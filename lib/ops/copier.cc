@@ -1,6 +1,6 @@
 #include "ops/copier.h"
 
-#include "ops/conv_tuning.h"
+#include "contract/tuning.h"
 
 namespace turnpike::detail {
 namespace {
@@ -95,7 +95,7 @@ void Copier::operator()(const float* from, float* to, Box box) const {
 }
 
 double Copier::cost(const Tuning& tuning, Box box) {
-  using Costs = ConvTuning;
+  using Costs = Tuning::Convolution;
   const Route route(box);
   if (route.method == Method::nothing) return 0;
   const Index lanes = tuning.unit.lanes;

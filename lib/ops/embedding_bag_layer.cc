@@ -5,9 +5,6 @@
 namespace turnpike::detail {
 namespace {
 
-// The CPU cannot look past the end of a bag, whose length it mispredicts. So before each bag, this
-// many cache lines of the rows from its end on are asked for.
-constexpr Index kLinesAhead = 48;
 constexpr Index kLineFloats = kCacheLine / kFloatBytes;
 
 TURNPIKE_INLINE void prefetch([[maybe_unused]] const float* row, [[maybe_unused]] Index width) {
@@ -47,7 +44,8 @@ void EmbeddingBagLayer::run(const Call& call) const noexcept {
   const float* weights = call.input(3);
   const Sizes sizes = *call.input<Sizes>(5);
   const Kernel<ColumnShape>& kernel = weights != nullptr ? weighted_ : plain_;
-  const Index ahead = sizes.table_rows > cached_rows_ ? kLinesAhead * kLineFloats / width() : 0;
+  const Index ahead =
+      sizes.table_rows > cached_rows_ ? Tuning::kLinesAhead * kLineFloats / width() : 0;
   Index fetched = 0;
   float checksum = 0;
   ColumnShape::Args args = {

@@ -27,8 +27,8 @@ Method complete(const Tuning& tuning, Index depth, Method method) {
   // Whole panels, whatever their width.
   const Index unit =
       Index{by_positions ? 1 : lanes} * (tuning.unit.registers > 16 && !by_positions ? 4 : 12);
-  const auto fitting =
-      static_cast<Index>(ConvTuning::large_band(tuning.caches)) / std::max<Index>(1, depth);
+  const auto fitting = static_cast<Index>(Tuning::Convolution::large_band(tuning.caches)) /
+                       std::max<Index>(1, depth);
   method.columns = std::min(packed.count, std::max<Index>(1, fitting / unit) * unit);
   method.stages_output = by_positions ? read.y_stride != 1 : packed.y_stride != 1;
   method.y_position = !method.stages_output ? read.y_stride : by_positions ? 1 : method.columns;
@@ -47,11 +47,15 @@ Method complete(const Tuning& tuning, Index depth, Method method) {
   if (method.stages_output)
     each += Copier::cost(tuning, {{read.count, method.y_position, read.y_stride},
                                   {method.columns, method.y_output, packed.y_stride}});
-  // Packed weights stay in the cache. A matrix that is read across its rows comes from further out,
-  // for every panel.
+  // Packed weights that outgrow L1 are written to L2. A matrix that is read across its rows comes
+  // from there again for every further panel.
+  if (depth * matrix.columns() * kFloatBytes > tuning.caches.l1 / 2)
+    each += static_cast<double>(depth * ceil_div(method.columns, lanes)) *
+            Tuning::Convolution::kStoreToL2;
   if (read.depth_stride != 1 && depth * kCacheLine * Tuning::kMostPositionRows > tuning.caches.l1)
-    each += static_cast<double>(matrix.panels()) *
-            static_cast<double>(depth * ceil_div(read.count, lanes)) * ConvTuning::kLoadFromL2;
+    each += static_cast<double>(matrix.panels() - 1) *
+            static_cast<double>(depth * ceil_div(read.count, lanes)) *
+            Tuning::Convolution::kLoadFromL2;
   method.cost = each * static_cast<double>(packed.count) / static_cast<double>(method.columns);
   return method;
 }

@@ -21,6 +21,9 @@ void set_epilogue(ProductShape& shape, Program program, std::vector<OperandLayou
   shape.blocks = shape.matrix.vectors / gates;
   shape.panel_blocks = shape.matrix.panel_vectors / gates;
   shape.blocks_adjoin = gates == 1;
+  const std::vector<Step>& steps = shape.epilogue.steps;
+  shape.stores_sums = gates == 1 && steps.size() == 2 && steps[0].op == Opcode::load &&
+                      steps[0].operand == kSums && steps[1].operand == kResult;
   for (int i = 0; i < std::ssize(shape.layouts); ++i) {
     if (i != kSums && shape.epilogue.uses(i) && shape.layouts[i].block != lanes)
       shape.blocks_adjoin = false;
@@ -35,6 +38,7 @@ ProductShape shape_for(const Tuning& tuning, const ProductDesc& desc, const Matr
       Tuning::tile_rows(tuning.unit.registers, matrix.panel_vectors, shape.by_positions());
   shape.x_step = desc.x_step * matrix.fold * desc.interleaved_chains;
   shape.x_per_vector = desc.x_per_vector;
+  shape.steps_per_row = steps_per_row(desc, desc.x_stride);
   for (int v = 0; v < matrix.panel_vectors; ++v)
     shape.started_vectors |= (desc.started_gates >> v % desc.gates & 1U) << v;
   shape.last_lanes =
@@ -134,23 +138,24 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
     whole.started_vectors = 0;
   }
   if (is_deep) return;
-  for (const auto& [begin, end] : desc.tap_ranges) {
+  for (const auto& [spans, x_stride] : desc.subsets) {
     const DepthBlock block =
-        cut_in_order({desc.taps.begin() + begin, desc.taps.begin() + end}, desc.x_step, fold)[0];
+        cut_in_order(taps_within(desc.taps, desc.x_step, spans), desc.x_step, fold)[0];
     ProductShape shape = whole;
     shape.taps = block.taps;
-    for (Index t = 0; t < begin; ++t) shape.first_step += desc.taps[t].run / fold;
-    ranges_.emplace_back(planner.kernel(shape), block.x_offset);
+    shape.steps_per_row = steps_per_row(desc, x_stride);
+    shape.first_step = spans.empty() ? 0 : spans[0].begin / fold;
+    subsets_.emplace_back(planner.kernel(shape), block.x_offset);
   }
 }
 
 void Product::run(const Executor& executor, const float* x, Index x_stride, Index rows,
                   const Operand* operands, const Selection& selection) const {
-  const auto* range =
-      selection.tap_range < 0 || ranges_.empty() ? nullptr : &ranges_[selection.tap_range];
-  const Kernel<ProductShape>& kernel = range != nullptr ? range->first : kernels_.front();
+  const auto* subset =
+      selection.subset < 0 || subsets_.empty() ? nullptr : &subsets_[selection.subset];
+  const Kernel<ProductShape>& kernel = subset != nullptr ? subset->first : kernels_.front();
   ProductShape::Args args = {
-      static_cast<const float*>(moved(x, range != nullptr ? range->second : x_offset_)),
+      static_cast<const float*>(moved(x, subset != nullptr ? subset->second : x_offset_)),
       x_stride,
       selection.weights != nullptr ? selection.weights
                                    : weights_.data() + selection.group * group_floats_,

@@ -54,7 +54,7 @@ class Product {
   // What a run takes, if not all of the product.
   struct Selection {
     Index group = 0;
-    int tap_range = -1;
+    Index subset = -1;
     Span outputs = {};               // starts with a panel; empty for all
     const float* weights = nullptr;  // from lay_out()
   };
@@ -91,8 +91,8 @@ class Product {
   AlignedBuffer bias_;  // each group's followed by zeros, for the later blocks
   std::vector<Kernel<ProductShape>> kernels_;
   std::vector<Block> blocks_;
-  // For the tap ranges, each with its x_offset_. A deep product has none, and takes all taps.
-  std::vector<std::pair<Kernel<ProductShape>, Index>> ranges_;
+  // For the subsets, each with its x_offset_. A deep product has none, and takes all taps.
+  std::vector<std::pair<Kernel<ProductShape>, Index>> subsets_;
 };
 
 }  // namespace turnpike::detail

@@ -33,7 +33,8 @@ DepthBlock cut_into_chains(const std::vector<Tap>& taps, Index x_step, int fold)
       all.taps.push_back({tap.offset + done * fold * x_step, run});
       all.starts.push_back(depth + done * fold);
     }
-    depth += tap.run;
+    if (steps > 0) all.taps.back().skip = tap.skip / fold;
+    depth += tap.run + tap.skip;
   }
   // With no depth, the sums are the bias.
   if (all.taps.empty()) all = {0, {Tap{}}, {0}, fold};
@@ -58,6 +59,26 @@ std::vector<DepthBlock> cut_in_order(const std::vector<Tap>& taps, Index x_step,
     ended += tap.ends_chain ? 1 : 0;
   }
   return blocks;
+}
+
+std::vector<Tap> taps_within(const std::vector<Tap>& taps, Index x_step,
+                             const std::vector<Span>& spans) {
+  std::vector<Tap> taken;
+  Index taken_to = 0;
+  for (const Span& span : spans) {
+    Index depth = 0;
+    for (const Tap& tap : taps) {
+      const Span both = {std::max(depth, span.begin), std::min(depth + tap.run, span.end)};
+      if (both.size() > 0) {
+        if (!taken.empty()) taken.back().skip = both.begin - taken_to;
+        taken.push_back({tap.offset + (both.begin - depth) * x_step, both.size()});
+        taken_to = both.end;
+      }
+      depth += tap.run;
+    }
+  }
+  if (taken.empty()) taken.emplace_back();
+  return taken;
 }
 
 DepthBlock cut_interleaved(const Tap& tap, Index x_step, int chains) {

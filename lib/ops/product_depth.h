@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/product.h"
+#include "contract/window.h"
 
 namespace turnpike::detail {
 
@@ -19,6 +20,10 @@ struct DepthBlock {
 
 // The runs of `taps` count values, which lie x_step apart. What a fold leaves over is left out.
 std::vector<DepthBlock> cut_in_order(const std::vector<Tap>& taps, Index x_step, int fold);
+
+// The taps that take only these spans of the depth, from the first span's start on.
+std::vector<Tap> taps_within(const std::vector<Tap>& taps, Index x_step,
+                             const std::vector<Span>& spans);
 
 // One short tap as chains of which chain i takes values i, i + chains, ...
 DepthBlock cut_interleaved(const Tap& tap, Index x_step, int chains);

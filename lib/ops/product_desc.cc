@@ -1,6 +1,7 @@
 #include "ops/product_desc.h"
 
 #include <bit>
+#include <numeric>
 
 #include "ops/trace.h"
 
@@ -19,6 +20,10 @@ int fold_for(const ProductDesc& desc, int lanes) {
     return &tap == &desc.taps.back() ? tap.run >= fold : tap.run % fold == 0;
   };
   while (fold > 1 && !std::ranges::all_of(desc.taps, suits)) fold /= 2;
+  for (const Subset& subset : desc.subsets) {
+    for (const Span& span : subset.spans)
+      fold = static_cast<int>(std::gcd(fold, std::gcd(span.begin, span.end)));
+  }
   return fold;
 }
 
@@ -42,8 +47,16 @@ Matrix matrix_for(const Tuning& tuning, const ProductDesc& desc, WeightStorage s
   return matrix;
 }
 
+int steps_per_row(const ProductDesc& desc, Index x_stride) {
+  if (desc.x_per_vector == 0 || desc.orientation != Orientation::outputs) return 0;
+  for (const int steps : {1, 2}) {
+    if (x_stride == steps * desc.x_step && desc.taps[0].run > steps) return steps;
+  }
+  return 0;
+}
+
 double product_cost(const Tuning& tuning, const ProductDesc& desc, Index rows) {
-  using Costs = ConvTuning;
+  using Costs = Tuning::Convolution;
   const Matrix matrix = matrix_for(tuning, desc, WeightStorage::f32);
   const bool by_positions = desc.orientation == Orientation::positions;
   const auto depth = static_cast<double>(matrix.depth);
@@ -57,10 +70,13 @@ double product_cost(const Tuning& tuning, const ProductDesc& desc, Index rows) {
               static_cast<double>(tuning.caches.l1)
           ? Costs::kLoadFromL2
           : 1;
+  const int slide = steps_per_row(desc, desc.x_stride);
+  const double loaded_share = slide == 0 ? 1 : (slide + 0.5) / Tuning::kHighwaySlidingSteps;
   const auto tile = [&](Index height, Index vectors) {
     const auto sums = static_cast<double>(height * vectors);
-    const double loads = (desc.x_per_vector != 0 ? sums : static_cast<double>(height)) * x_load +
-                         static_cast<double>(vectors) * weight_load;
+    const double loads =
+        (desc.x_per_vector != 0 ? sums * loaded_share : static_cast<double>(height)) * x_load +
+        static_cast<double>(vectors) * weight_load;
     const double ending = sums * Costs::kSum * (matrix.fold > 1 ? 2 : 1);
     return sums == 0 ? 0 : depth * std::max({sums, loads, Costs::kLatency}) + ending + Costs::kTile;
   };

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "contract/product.h"
+#include "contract/tuning.h"
 #include "contract/window.h"
-#include "ops/conv_tuning.h"
 
 namespace turnpike::detail {
+
+// Some spans of the depth, in order, that a run can take in place of all.
+struct Subset {
+  std::vector<Span> spans;
+  Index x_stride;  // that such a run will have
+};
 
 struct ProductDesc {
   std::vector<Tap> taps;  // their runs count values; Product cuts them into chains
@@ -22,8 +28,8 @@ struct ProductDesc {
   bool rows_adjoin = false;                 // every operand's stride will be `outputs`
   Index x_per_vector = 0;                   // see ProductShape
   Index groups = 1;                         // matrices of this shape, of which a run takes one
-  // Ranges of `taps` that a run can take in place of all, where x is 0 in the others.
-  std::vector<Span> tap_ranges = {};
+  Index x_stride = 0;                // that a run of the whole depth will have, if that is known
+  std::vector<Subset> subsets = {};  // a product of more than kMostProductChains chains has none
   std::vector<Index> weight_places = {};  // see WeightSource
 };
 
@@ -31,6 +37,9 @@ struct ProductDesc {
 Program epilogue_for(const Function& activation, bool accumulate = false);
 
 Matrix matrix_for(const Tuning& tuning, const ProductDesc& desc, WeightStorage storage);
+
+// See ProductShape.
+int steps_per_row(const ProductDesc& desc, Index x_stride);
 
 // For choosing between ways to do a job: the time of one run, in multiply-adds of vectors.
 double product_cost(const Tuning& tuning, const ProductDesc& desc, Index rows);

@@ -8,10 +8,6 @@ namespace {
 // Float32 counts exactly up to here. Beyond, combining the lanes would round a sum of ones more
 // than once, and their mean might not be 1.
 constexpr Index kLongestExactCount = Index{1} << 24;
-// From this many results on, asking the CPU about an overflow is quicker than looking at each, and
-// combining the lanes of items of up to so many vectors together is quicker than one by one.
-constexpr Index kManyResults = 32;
-constexpr Index kShortItemVectors = 3;
 
 RowShape row_shape(RowOp op, Index size, Index stride, Index inner, Index lanes) {
   RowLanes l;
@@ -77,10 +73,10 @@ ReductionLayer::ReductionLayer(Planner& planner, const ReductionDesc& desc) : de
     last_piece_ = rows(RowOp::sum, (desc.size - 1) % kLongestExactCount + 1);
   } else {
     row_ = rows(op, desc.size);
-    if (desc.inner_size == 1 && desc.size > 0) few_rows_ = kManyResults;
+    if (desc.inner_size == 1 && desc.size > 0) few_rows_ = Tuning::kManyResults;
     // Highway combines the lanes of many items together, and generated code those of each alone.
     // For positions, that is most of the work, and the two give the same results.
-    const bool is_short = 4 * inner <= lanes && item_values_ <= kShortItemVectors * lanes;
+    const bool is_short = 4 * inner <= lanes && item_values_ <= Tuning::kShortItemVectors * lanes;
     if (gives_positions() && is_short && !planner.must_generate())
       many_rows_ = planner.highway_kernel(row_.shape);
   }
@@ -136,10 +132,10 @@ void ReductionLayer::run_items(const float* x, void* out, Index items) const {
     return;
   }
   if (column_) return reduce_columns(column_, column_args(x, out, items));
-  if (many_rows_ && results >= kManyResults) return many_rows_({x, out, items, 0});
+  if (many_rows_ && results >= Tuning::kManyResults) return many_rows_({x, out, items, 0});
   if (!is_sum(reducer_)) return row_({x, out, items, 0});
   std::optional<RangeWatch> watch;
-  if (results >= kManyResults) watch.emplace();
+  if (results >= Tuning::kManyResults) watch.emplace();
   if (!last_piece_) row_({x, out, items, 0});
   for (Index i = 0; last_piece_ && i < items; ++i)
     run_long_mean(x + i * item_values_, values + i * desc_.inner_size);

@@ -21,8 +21,9 @@ StreamingConvLayer::StreamingConvLayer(Planner& planner, const StreamingConvDesc
           {"pad_before: got ", padding_, ", expected 0 to (kernel - 1) * dilation, ", look_back()});
 
   const Index most =
-      std::min(ConvTuning::kStreamValues / channels, kMaxDimension - extent_) / desc.stride;
-  const Index steps = std::clamp<Index>(most, 1, ConvTuning::kStreamSteps);
+      std::min(Tuning::Convolution::kStreamValues / channels, kMaxDimension - extent_) /
+      desc.stride;
+  const Index steps = std::clamp<Index>(most, 1, Tuning::Convolution::kStreamSteps);
   window_ = (steps - 1) * desc.stride + extent_;
   length_ = round_up(window_, kMaxLanes);
   ConvGeometry g = conv_geometry({.layout = desc.layout,

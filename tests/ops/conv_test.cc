@@ -111,8 +111,7 @@ Problem random_problem(Random& random) {
 TEST_SUITE_BEGIN("conv");
 
 TEST_CASE("seeded convolutions match the reference") {
-  const int seeds = 300;
-  for (int seed = 0; seed < seeds; ++seed) {
+  for (int seed = 0; seed < 300; ++seed) {
     CAPTURE(seed);
     Random random(seed);
     check(random_problem(random), random, edge_for(seed));
@@ -143,6 +142,24 @@ TEST_CASE("large, deep and sparse convolutions match the reference") {
   };
   Random random(1);
   for (const tp::ConvDesc& desc : descs) check({desc}, random, edge_for(&desc - descs));
+}
+
+// These read a padded x where it lies, and take at each border only the taps that meet it.
+TEST_CASE("convolutions that leave out the padding match the reference") {
+  for (int seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Index channels = random.pick<Index>({16, 32, 48, 80});
+    tp::ConvDesc desc = {kLast, channels, channels, channels};
+    if (random.one_in(3)) desc = {kLast, channels, random.pick<Index>({2, 4, 16, 20}), 1};
+    desc.transposed = random.one_in(5);
+    for (tp::ConvAxis& axis : desc.axes) {
+      axis = {random.between(6, 24),         random.between(1, 4), random.pick<Index>({1, 1, 2}),
+              random.pick<Index>({1, 1, 2}), random.between(0, 3), random.between(0, 2)};
+      axis.size += (axis.kernel - 1) * axis.dilation;
+    }
+    check({.desc = desc, .has_nan = random.one_in(2)}, random, edge_for(seed));
+  }
 }
 
 TEST_CASE("a convolution gives the same bits for any number of threads") {
