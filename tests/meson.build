@@ -184,6 +184,8 @@ endif
 if get_option('fuzz')
   fuzzer = executable(
     'fuzz',
+    'fuzz/conv.cc',
+    'fuzz/formula.cc',
     'fuzz/layers.cc',
     'fuzz/main.cc',
     'support/capped_new.cc',

@@ -3,6 +3,7 @@
 
 #include <fuzzer/FuzzedDataProvider.h>
 #include <turnpike/turnpike_c.h>
+#include <turnpike/types.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -15,6 +16,7 @@
 
 namespace fuzz {
 
+namespace tp = turnpike;
 using Index = std::int64_t;
 using Span = std::span<float>;
 
@@ -92,9 +94,27 @@ inline std::span<const float> span_of(const turnpike_tensor& tensor) {
 }
 inline std::vector<float> copy_of(Span values) { return {values.begin(), values.end()}; }
 
+// Thresholded relu is left out: its jump turns a rounding error into a large one.
+inline turnpike_activation smooth_activation(Trial& t) {
+  const std::int32_t kind = t.choice(TURNPIKE_ACTIVATION_SELU);
+  return {kind == TURNPIKE_ACTIVATION_THRESHOLDED_RELU ? 0 : kind, 0, 0, 0};
+}
+
+inline tp::Activation plain(const turnpike_activation& f, tp::ActivationKind standard) {
+  return {f.kind == 0 ? standard : static_cast<tp::ActivationKind>(f.kind - 1)};
+}
+template <typename T>
+std::optional<T> given(T value) {
+  return value == 0 ? std::nullopt : std::optional(value);
+}
+
 void dense(Trial& t);
 void recurrent(Trial& t);
 void cell(Trial& t);
 void pool(Trial& t);
+void conv(Trial& t);
+void stream(Trial& t);
+void matmul(Trial& t);
+void formula(Trial& t);
 
 }  // namespace fuzz

@@ -7,25 +7,6 @@
 #include "support/index_type.h"
 
 namespace fuzz {
-namespace {
-
-namespace tp = turnpike;
-
-// Thresholded relu is left out: its jump turns a rounding error into a large one.
-turnpike_activation smooth_activation(Trial& t) {
-  const std::int32_t kind = t.choice(TURNPIKE_ACTIVATION_SCALED_TANH);
-  return {kind == TURNPIKE_ACTIVATION_THRESHOLDED_RELU ? 0 : kind, 0, 0, 0};
-}
-
-tp::Activation plain(const turnpike_activation& f, tp::ActivationKind standard) {
-  return {f.kind == 0 ? standard : static_cast<tp::ActivationKind>(f.kind - 1)};
-}
-template <typename T>
-std::optional<T> given(T value) {
-  return value == 0 ? std::nullopt : std::optional(value);
-}
-
-}  // namespace
 
 void dense(Trial& t) {
   const turnpike_dense_desc d = {sizeof d,
@@ -171,7 +152,7 @@ void cell(Trial& t) {
 void pool(Trial& t) {
   turnpike_pool_desc d = {sizeof d, t.choice(2),        t.choice(3), t.size(20),
                           {},       t.rarely() ? 1 : 0, t.choice(2), t.flag(),
-                          t.flag(), t.size(4),          t.choice(4)};
+                          t.flag(), t.size(4),          t.choice(4), {}};
   tp::PoolDesc desc = {static_cast<tp::PoolKind>(d.kind),
                        static_cast<tp::Layout>(d.layout),
                        d.channels,
@@ -184,8 +165,12 @@ void pool(Trial& t) {
                        static_cast<tp::PoolIndices>(d.indices)};
   double work = desc.p > 5 ? INFINITY : 1;
   for (Index i = 0, rank = t.up_to(2) + 1; i < rank; ++i) {
-    const turnpike_pool_axis& a =
-        d.axes[i] = {t.size(60 / rank), t.size(9), t.size(4), t.size(4), t.size(6), t.size(6)};
+    turnpike_pool_axis& a = d.axes[i];
+    a = {t.size(60 / rank), t.size(9), t.size(4), t.size(4), t.size(6), t.size(6)};
+    if (t.up_to(5) == 1) {
+      a = {a.size, 0, 0, 0, 0, 0};
+      desc.adaptive[i] = d.adaptive[i] = t.size(12);
+    }
     desc.axes[i] = {a.size,
                     given(a.kernel).value_or(1),
                     given(a.stride).value_or(1),

@@ -8,7 +8,6 @@
 namespace fuzz {
 namespace {
 
-namespace tp = turnpike;
 using reference::Doubles;
 
 void elementwise(Trial& t) {
@@ -50,26 +49,24 @@ void unary(Trial& t, const Desc& d,
 }
 
 void reduction(Trial& t) {
-  const turnpike_reduction_desc d = {sizeof d, t.choice(2), t.size(300), t.size(20)};
+  const turnpike_reduction_desc d = {sizeof d, t.choice(4), t.size(300),
+                                     t.flag() != 0 ? t.size(20) : 0,
+                                     t.flag() != 0 ? t.size(20) : 0};
+  const tp::ReductionDesc desc = {static_cast<tp::ReductionOp>(d.op), d.size,
+                                  given(d.stride).value_or(1), given(d.inner_size).value_or(1)};
   const Index rows = t.up_to(3);
-  unary(t, d, turnpike_reduction_create, turnpike_reduction_run, {rows, d.size}, {rows},
-        [&](Span x, Index count) {
-          Doubles want(count);
-          for (Index r = 0; r < count; ++r)
-            want[r] = reference::reduce(
-                {static_cast<tp::ReductionOp>(d.op), d.size, std::max<Index>(d.stride, 1)},
-                x.subspan(r * d.size));
-          return want;
-        });
+  unary(t, d, turnpike_reduction_create, turnpike_reduction_run, {rows, d.size, desc.inner_size},
+        {rows, desc.inner_size},
+        [&](Span x, Index count) { return reference::reduce(desc, x, count / desc.inner_size); });
 }
 
 void softmax(Trial& t) {
-  const turnpike_softmax_desc d = {sizeof d, t.size(80), t.size(20)};
+  const turnpike_softmax_desc d = {sizeof d, t.size(80), t.size(20), t.flag()};
   const Index inner = std::max<Index>(d.inner_size, 1);
   const Index outer = t.up_to(10);
   unary(t, d, turnpike_softmax_create, turnpike_softmax_run, {outer, d.size, inner},
         {outer, d.size, inner}, [&](Span x, Index) {
-          return reference::softmax({d.size, inner}, x);
+          return reference::softmax({d.size, inner, d.log != 0}, x);
         });
 }
 
@@ -84,7 +81,7 @@ void reorder(Trial& t) {
 }
 
 void layer_norm(Trial& t) {
-  const turnpike_layer_norm_desc d = {sizeof d, t.size(100), t.rate() + 0.01f, 1};
+  const turnpike_layer_norm_desc d = {sizeof d, t.size(100), t.rate() + 0.01f, 1, t.flag()};
   const turnpike_layer_norm_weights w = {sizeof w, t.tensor({d.size, t.flag()}),
                                          t.tensor({d.size, t.flag()})};
   if (!t.ok(turnpike_layer_norm_create(&d, &w, &t.options, &t.plan, &t.error))) return;
@@ -95,7 +92,9 @@ void layer_norm(Trial& t) {
   if (!t.ok(turnpike_layer_norm_run(t.plan, x.data(), x.size(), y.data(), y.size(), mean.data(),
                                     mean.size(), nullptr, 0, &t.error)))
     return;
-  t.expect(y, reference::layer_norm({d.size, d.epsilon}, {span_of(w.scale), span_of(w.bias)}, x).y);
+  t.expect(y, reference::layer_norm({d.size, d.epsilon, d.rms != 0},
+                                    {span_of(w.scale), span_of(w.bias)}, x)
+                  .y);
 }
 
 void embedding_pool(Trial& t) {
@@ -111,6 +110,27 @@ void embedding_pool(Trial& t) {
                                         indices.size(), out.data(), out.size(), &t.error)))
     return t.expect(out, before);
   t.expect(out, reference::embedding_pool({d.width, columns}, table, indices));
+}
+
+void embedding_bag(Trial& t) {
+  const turnpike_embedding_bag_desc d = {sizeof d, t.choice(2), t.size(200)};
+  if (!t.ok(turnpike_embedding_bag_create(&d, &t.options, &t.plan, &t.error))) return;
+  std::vector<Index> indices(t.up_to(8));
+  for (Index& index : indices) index = t.size(5);
+  std::vector<Index> offsets(t.up_to(3));
+  for (Index i = 1; i < std::ssize(offsets); ++i) offsets[i] = t.size(3 * i);
+  const Span table = t.buffer({t.up_to(9), d.width});
+  const Span weights = t.buffer({std::ssize(indices), t.flag()});
+  const Span out = t.buffer({std::ssize(offsets), d.width});
+  const std::vector<float> before = copy_of(out);
+  if (!t.ok(turnpike_embedding_bag_run(
+          t.plan, table.data(), table.size(), indices.data(), indices.size(), offsets.data(),
+          offsets.size(), weights.data(), weights.size(), out.data(), out.size(), &t.error)) ||
+      out.empty())
+    return t.expect(out, before);
+  offsets.resize(out.size() / d.width);
+  t.expect(out, reference::embedding_bag({static_cast<tp::EmbeddingBagKind>(d.kind), d.width},
+                                         table, indices, offsets, weights));
 }
 
 void adam(Trial& t) {
@@ -142,9 +162,10 @@ void adam(Trial& t) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace fuzz;
-  constexpr void (*kOps[])(Trial&) = {pool,    pool,       pool,           recurrent, recurrent,
-                                      dense,   cell,       elementwise,    reduction, softmax,
-                                      reorder, layer_norm, embedding_pool, adam};
+  constexpr void (*kOps[])(Trial&) = {
+      pool,          pool,      pool,    recurrent, recurrent,  dense,          cell,
+      elementwise,   reduction, softmax, reorder,   layer_norm, embedding_pool, adam,
+      embedding_bag, conv,      conv,    conv,      stream,     matmul,         formula};
   Trial trial(data, size);
   const std::size_t allowed = test::allocations.largest_allowed.exchange(std::size_t{16} << 20);
   kOps[trial.up_to(std::ssize(kOps) - 1)](trial);

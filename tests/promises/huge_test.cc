@@ -70,6 +70,46 @@ TEST_CASE("elementwise, pooling, embeddings and reductions on 8 GiB") {
   }
 }
 
+TEST_CASE("convolution, MatMul and formulas on 8 GiB") {
+  Floats x(kCount);
+  fill(x);
+  Floats y(kCount / 2);
+  const Floats weights = {1, 2};
+  for (const Target& target : {highway_targets().back(), targets().back()}) {
+    INFO(target.name());
+    // Each result is a value plus twice the one that lies `apart` further on.
+    const auto check_pairs = [&](Index apart) {
+      CHECK(count_wrong(y, [&](Index i) {
+              return x[i + i / apart * apart] + 2 * x[i + i / apart * apart + apart];
+            }) == 0);
+      std::ranges::fill(y, kNan);
+    };
+    for (const auto& [desc, apart] :
+         {std::pair{tp::ConvDesc{.input_channels = 1,
+         .output_channels = 1,
+         .axes = {{kCount / 4096, 2, 2}, {4096}}},
+                    Index{4096}},
+          {{.input_channels = 2, .output_channels = 1, .axes = {{kCount / 2}}}, kCount / 2},
+          {{tp::Layout::channels_last, 2, 1, 1, {{kCount / 2}}}, 1}}) {
+      const auto conv =
+          made_on(target, tp::Conv::create(desc, {.kernel = weights}, target.options()));
+      Floats scratch(conv.shape().scratch_values);
+      ok(conv.run(x, y, scratch));
+      check_pairs(apart);
+    }
+    const auto matmul = made_on(target, tp::MatMul::create({kCount / 2, 2, 1}, target.options()));
+    Floats scratch(matmul.scratch_values());
+    ok(matmul.run(x, weights, y, scratch));
+    check_pairs(1);
+
+    const auto scale = [](const tp::Term& a, const tp::Term& b) { return a * b; };
+    ok(made_on(target, tp::Formula::create({{{2, kCount / 2}, {2, 1}}}, scale, target.options()))
+           .run({x, weights}, {x}));
+    CHECK(count_wrong(x, [&](Index i) { return pattern(i) * weights[i / (kCount / 2)]; }) == 0);
+    fill(x);
+  }
+}
+
 TEST_SUITE_END();
 
 }  // namespace

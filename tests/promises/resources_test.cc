@@ -182,6 +182,44 @@ TEST_CASE("absurd sizes are refused within a second of CPU time and 1 GiB" *
                    {.kind = tp::PoolKind::average, .channels = 1, .axes = {{kMost}}})
             .error();
       },
+      [&] {
+        return tp::Conv::create({.input_channels = kMost, .output_channels = kMost, .axes = {{9}}},
+                                {.kernel = w})
+            .error();
+      },
+      [&] {
+        return tp::Conv::create(
+                   {.input_channels = 2, .output_channels = 2, .axes = {{kMost}, {kMost}}},
+                   {.kernel = w})
+            .error();
+      },
+      [&] {
+        return tp::Conv::create({.output_channels = kMost, .axes = {{kMost, kMost}}}, {}).error();
+      },
+      [&] {
+        return tp::Conv::create({.input_channels = 1,
+                                 .output_channels = 1,
+                                 .axes = {{kMost, 4, kMost}},
+                                 .transposed = true},
+                                {.kernel = w})
+            .error();
+      },
+      [&] {
+        const auto plan = tp::StreamingConv::create(
+            {.input_channels = 1, .output_channels = 1, .kernel = 4, .dilation = kMost / 4},
+            {.kernel = w});
+        return plan ? plan->make_state().error() : plan.error();
+      },
+      [&] {
+        return tp::MatMul::create({kMost, kMost, kMost}).error();
+      },
+      [&] {
+        return tp::Formula::create({{{kMost, 1, 1}, {kMost, 1}, {kMost}}},
+                                   [](const tp::Term& x, const tp::Term& y, const tp::Term& z) {
+                                     return x + y + z;
+                                   })
+            .error();
+      },
       [&] { return tp::CrfDecoder::create({kMost}, {w}).error(); },
       [&] { return tp::Adam::create({INT64_MAX}).error(); },
   };

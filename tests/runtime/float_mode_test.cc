@@ -47,8 +47,10 @@ Floats first_output(const OpUnderTest& op, const Target& target) {
 // The first few copy, compare or multiply once, and the others are too short here to flush.
 bool keeps_subnormals(const OpUnderTest& op) {
   return (op.name.starts_with("max") && !op.name.starts_with("max backward")) ||
-         std::set<std::string>{"broadcast_rows", "reorder",       "strided scale", "tanh",
-                               "channel scale",  "sequence pool", "embedding pool"}
+         op.name.starts_with("formula") ||
+         std::set<std::string>{"broadcast_rows", "reorder",         "strided scale",
+                               "tanh",           "channel scale",   "sequence pool",
+                               "embedding pool", "mean of columns", "argmin"}
              .contains(op.name);
 }
 
@@ -131,6 +133,11 @@ TEST_CASE("ops of a single pass flush from the sizes that the docs give") {
     Floats y(512, kNan);
     ok(made_on(target, tp::Elementwise::create({tp::ElementwiseOp::tanh, 512}, options))
            .run(std::span(x).first(512), y));
+    CHECK(std::ranges::all_of(y, is_zero));
+    y.assign(512, kNan);
+    const auto sine = [](const tp::Term& term) { return sin(term); };
+    ok(made_on(target, tp::Formula::create({{{512}}}, sine, options))
+           .run({std::span(x).first(512)}, {y}));
     CHECK(std::ranges::all_of(y, is_zero));
     y.assign(2048, kNan);
     ok(made_on(target, tp::ChannelScale::create({.channels = 1, .plane_size = 2048}, options))

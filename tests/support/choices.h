@@ -12,12 +12,13 @@ namespace test {
 
 inline tp::Activation random_activation(Random& random) {
   using Kind = tp::ActivationKind;
-  tp::Activation f = {random.up_to(Kind::scaled_tanh)};
+  tp::Activation f = {random.up_to(Kind::selu)};
   // A jump would turn a rounding error into a large one.
   if (f.kind == Kind::thresholded_relu) return {f.kind, 0.0f};
   if (random.one_in(2)) return f;
-  const bool has_beta =
-      f.kind == Kind::hard_sigmoid || f.kind == Kind::affine || f.kind == Kind::scaled_tanh;
+  const bool has_beta = f.kind == Kind::hard_sigmoid || f.kind == Kind::affine ||
+                        f.kind == Kind::scaled_tanh || f.kind == Kind::clamp ||
+                        f.kind == Kind::selu;
   if (has_beta || f.kind == Kind::leaky_relu || f.kind == Kind::elu) f.alpha = 0.3f;
   if (has_beta) f.beta = 0.6f;
   return f;

@@ -1,5 +1,6 @@
 #include "support/every_op.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "support/recurrent_problem.h"
@@ -11,6 +12,11 @@ using Index = std::int64_t;
 using Floats = std::vector<float>;
 using In = std::span<const float>;
 using Out = std::span<float>;
+
+In some_weights(Index count) {
+  static const Floats weights = Random(3).values(Index{200} * 400, 0.1);
+  return In(weights).first(count);
+}
 
 class Catalogue {
  public:
@@ -84,24 +90,83 @@ class Catalogue {
         });
   }
 
+  // Here it is run(plan, x, out, scratch).
+  template <typename Make, typename Run>
+  void add_with_scratch(const std::string& name, Index inputs, Index outputs, Make make, Run run) {
+    // Enough for any plan of these sizes, since create() must not allocate it.
+    const auto scratch = std::make_shared<Floats>(8 * (inputs + outputs) + 16384);
+    add(name, inputs, outputs, make,
+        [=](const auto& op, In x, Out y) { return run(op, x, y, *scratch); });
+  }
+
+  void add_conv(const std::string& name, const tp::ConvDesc& desc, Index batch) {
+    const tp::ConvWeights weights = {
+        .kernel = some_weights(desc.input_channels * desc.output_channels / desc.groups *
+                               desc.axes[0].kernel * desc.axes[1].kernel)};
+    const tp::ConvShape shape = tp::Conv::create(desc, weights, {tp::Backend::highway})->shape();
+    add_with_scratch(
+        name, batch * static_cast<Index>(shape.input_values),
+        batch * static_cast<Index>(shape.output_values), maker<tp::Conv>(desc, weights),
+        [](const tp::Conv& op, In x, Out y, Out scratch) { return op.run(x, y, scratch); });
+  }
+
+  void add_matmul(const std::string& name, const tp::MatMulDesc& desc, Index batch) {
+    const Index a_values = batch * desc.m * desc.k;
+    add_with_scratch(
+        name, a_values, batch * desc.m * desc.n, maker<tp::MatMul>(desc),
+        [b = some_weights(desc.k * desc.n)](const tp::MatMul& op, In a, Out y, Out scratch) {
+          return op.run(a, b, y, scratch);
+        });
+  }
+
+  void add_stream(const std::string& name, const tp::StreamingConvDesc& desc, Index frames) {
+    struct Stream : tp::StreamingConv {
+      tp::StreamingConvState state;
+    };
+    const tp::ConvWeights weights = {
+        .kernel = some_weights(desc.input_channels * desc.output_channels * desc.kernel)};
+    const auto make = [=](const tp::Options& options) -> tp::Result<Stream> {
+      const auto plan = tp::StreamingConv::create(desc, weights, options);
+      auto state = plan ? plan->make_state() : plan.error();
+      if (!state) return state.error();
+      return Stream{*plan, *std::move(state)};
+    };
+    add(name, frames * desc.input_channels, frames * desc.output_channels, make,
+        [](Stream& stream, In x, Out y) {
+          stream.state.reset();
+          return stream.run(x, y, stream.state);
+        });
+  }
+
+  // The second input is broadcast along the last axis, or along the first.
+  void add_formula(const std::string& name, Index rows, Index columns, bool per_row) {
+    const tp::FormulaDesc desc = {{{rows, columns}, {per_row ? rows : 1, per_row ? 1 : columns}}};
+    const auto expression = [](const tp::Term& x, const tp::Term& y) {
+      return x * sigmoid(x + y) + sin(y);
+    };
+    add(name, rows * columns, rows * columns, maker<tp::Formula>(desc, expression),
+        [count = per_row ? rows : columns](const tp::Formula& op, In x, Out y) {
+          return op.run({x, x.first(count)}, {y});
+        });
+  }
+
   double amplitude;
   std::vector<OpUnderTest> ops = {};
 };
 
 void add_threaded_ops(Catalogue& c, Index scale) {
-  static const Floats weights = Random(3).values(Index{200} * 400, 0.1);
   const Index n = 50 * scale;
   for (const Index rows : {scale * 7, scale * 100}) {
     c.add_unary<tp::Dense>("dense", rows * 100, rows * n,
                            tp::DenseDesc{100, n, {tp::ActivationKind::elu}},
-                           tp::DenseWeights{.matrix = In(weights).first(100 * n)});
+                           tp::DenseWeights{.matrix = some_weights(100 * n)});
   }
   // A narrow layer, and two that are too deep for one call of the kernel.
   for (const auto& [k, outputs] : {std::pair<Index, Index>{400, 2}, {2400, 33}, {40'000, 1}}) {
     const Index rows = k < 1000 ? 200 * scale : 7 * scale;
     c.add_unary<tp::Dense>("dense", rows * k, rows * outputs,
                            tp::DenseDesc{k, outputs, {tp::ActivationKind::elu}},
-                           tp::DenseWeights{.matrix = In(weights).first(k * outputs)});
+                           tp::DenseWeights{.matrix = some_weights(k * outputs)});
   }
   c.add_recurrent("many small grus", {tp::Cell::gru, 4, 3}, 35 * scale, 5 * scale * scale);
   c.add_recurrent("small lstm", {tp::Cell::lstm, 2, 20}, 3, 20 * scale);
@@ -131,11 +196,39 @@ void add_threaded_ops(Catalogue& c, Index scale) {
   }
 }
 
+void add_convolutions_and_formulas(Catalogue& c, Index scale) {
+  const Index more = scale * scale;
+  const tp::ConvAxis image = {7 * scale, 3, 1, 1, 1, 1};
+  for (const tp::Layout layout : {tp::Layout::channels_first, tp::Layout::channels_last}) {
+    c.add_conv("conv",
+               {.layout = layout,
+                .input_channels = 5,
+                .output_channels = 8 * scale,
+                .axes = {image, image},
+                .activation = {tp::ActivationKind::gelu}},
+               2);
+    c.add_conv("depthwise conv", {layout, 19 * scale, 19 * scale, 19 * scale, {image, image}}, 1);
+    c.add_conv("transposed conv",
+               {.layout = layout,
+                .input_channels = 3 * scale,
+                .output_channels = 2,
+                .axes = {{40 * more * more, 5, 2}},
+                .transposed = true},
+               1);
+    c.add_stream("stream", {layout, 3 * more, 5 * more, 1, 3, 1, 4}, 70);
+  }
+  c.add_matmul("matmul", {9 * scale, 11 * scale, 20 * scale}, 2 * scale);
+  c.add_matmul("transposed matmul", {9 * scale, 11 * scale, 20 * scale, true, true}, 2 * scale);
+  c.add_formula("formula", 3 * more, 100 * more, false);
+  c.add_formula("formula of short rows", 50 * more * more, 3, true);
+}
+
 }  // namespace
 
 std::vector<OpUnderTest> every_op(bool large, double amplitude) {
   Catalogue c = {amplitude};
   add_threaded_ops(c, large ? 4 : 1);
+  add_convolutions_and_formulas(c, large ? 4 : 1);
   if (large) return c.ops;
   static const Floats transitions = Random(4).values(400);
   const std::vector<Index> rows = {1, 0, 1};
@@ -146,6 +239,28 @@ std::vector<OpUnderTest> every_op(bool large, double amplitude) {
   c.add_unary<tp::Softmax>("softmax", 100, 100, tp::SoftmaxDesc{50});
   c.add_unary<tp::LayerNorm>("layer norm", 400, 400, tp::LayerNormDesc{400},
                              tp::LayerNormWeights{transitions});
+  c.add_unary<tp::Reduction>("mean of columns", 400, 40,
+                             tp::ReductionDesc{tp::ReductionOp::mean, 10, 1, 20});
+  c.add("argmin", 400, 40,
+        Catalogue::maker<tp::Reduction>(tp::ReductionDesc{tp::ReductionOp::argmin, 10, 1, 20}),
+        [positions = std::vector<Index>(40)](const auto& op, In x, Out out) mutable {
+          const tp::Status status = op.run(x, std::span(positions));
+          std::ranges::transform(positions, out.begin(),
+                                 [](Index i) { return static_cast<float>(i); });
+          return status;
+        });
+  c.add_unary<tp::Softmax>("log softmax", 100, 100, tp::SoftmaxDesc{10, 5, true});
+  c.add_unary<tp::LayerNorm>("rms norm", 400, 400, tp::LayerNormDesc{.size = 40, .rms = true},
+                             tp::LayerNormWeights{});
+  c.add_unary<tp::Pool>(
+      "average adaptive pool", 330, 60,
+      tp::PoolDesc{
+          .kind = tp::PoolKind::average, .channels = 3, .axes = {{10}, {11}}, .adaptive = {4, 5}});
+  c.add("embedding bag", 40, 40,
+        Catalogue::maker<tp::EmbeddingBag>(tp::EmbeddingBagDesc{tp::EmbeddingBagKind::mean, 20}),
+        [=, offsets = std::vector<Index>{0, 2}](const auto& op, In x, Out out) {
+          return op.run(x, rows, offsets, out);
+        });
   c.add_unary<tp::SequencePool>("sequence pool", 100, 20,
                                 tp::SequencePoolDesc{tp::SequencePoolKind::sqrt, 20});
   c.add("lstm cell", 100, 40,
