@@ -3,23 +3,15 @@
 #include <map>
 
 #include "ops/activations.h"
-#include "runtime/validation.h"
+#include "ops/axis_checks.h"
 
 namespace turnpike::detail {
 namespace {
 
 void check_axis(const std::string& name, const ConvDesc& desc, const ConvAxis& axis) {
   const std::string_view label = name;
-  check_dimension(name + ".size", axis.size, 1);
-  check_dimension(name + ".kernel", axis.kernel, 1);
-  check_dimension(name + ".stride", axis.stride, 1);
-  check_dimension(name + ".dilation", axis.dilation, 1);
-  check_dimension(name + ".pad_before", axis.pad_before);
-  check_dimension(name + ".pad_after", axis.pad_after);
+  check_window_axis(name, axis, desc.padding);
   check_dimension(name + ".output_padding", axis.output_padding);
-  require(desc.padding == Padding::as_given || (axis.pad_before == 0 && axis.pad_after == 0),
-          {label, ": got padding of ", axis.pad_before, " and ", axis.pad_after,
-           ", expected none with \"same\" padding"});
   require(desc.transposed || axis.output_padding == 0,
           {label, ".output_padding: got ", axis.output_padding,
            ", expected 0: only a transposed convolution has it"});
@@ -139,6 +131,25 @@ void join_lines(ConvGeometry& g) {
 }
 
 }  // namespace
+
+std::vector<Stretch> ConvSteps::stretches(const Phases& of) const {
+  // The first step at which a tap has reached an input.
+  const auto reaches = [&](const AxisTap& tap, Index input) {
+    return ceil_div(std::max<Index>(0, input - tap.offset), advance);
+  };
+  std::vector<Stretch> all;
+  for (Index step = 0; step < steps(); step = all.back().steps.end) {
+    Stretch stretch = {{step, steps()}, {}};
+    for (const AxisTap& tap : of.taps) {
+      stretch.taps.begin += reaches(tap, 0) > step ? 1 : 0;
+      stretch.taps.end += reaches(tap, in) > step ? 1 : 0;
+      for (const Index change : {reaches(tap, 0), reaches(tap, in)})
+        stretch.steps.end = change > step ? std::min(stretch.steps.end, change) : stretch.steps.end;
+    }
+    all.push_back(stretch);
+  }
+  return all;
+}
 
 ConvGeometry conv_geometry(const ConvDesc& desc, const ConvWeights& weights) {
   check_choices(desc, weights);

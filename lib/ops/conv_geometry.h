@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "contract/cell.h"
+#include "contract/window.h"
 #include "turnpike/conv.h"
 
 namespace turnpike::detail {
@@ -27,6 +28,12 @@ struct Phases {
   std::vector<AxisTap> taps = {};  // by offset; none that only ever meets padding
 };
 
+// Some steps of an axis, and the only taps that meet an input there.
+struct Stretch {
+  Span steps;
+  Span taps;
+};
+
 struct ConvSteps {
   Index in = 1;
   Index out = 1;
@@ -40,6 +47,8 @@ struct ConvSteps {
 
   [[nodiscard]] Index steps() const { return ceil_div(out, spread); }
   [[nodiscard]] Index phase_count() const { return std::min(spread, out); }
+  // Cuts the steps wherever one of those taps enters or leaves the input.
+  [[nodiscard]] std::vector<Stretch> stretches(const Phases& of) const;
 };
 
 struct ConvGeometry {

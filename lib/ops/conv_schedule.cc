@@ -2,14 +2,12 @@
 
 #include <cmath>
 
-#include "ops/product_depth.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail {
 namespace {
 
 Index modulo(Index value, Index modulus) { return (value % modulus + modulus) % modulus; }
-double real(Index value) { return static_cast<double>(value); }
 
 std::vector<Index> offsets_of(const ConvSteps& axis) {
   std::vector<Index> offsets;
@@ -211,69 +209,6 @@ std::pair<bool, bool> can_work_in_place(Index lanes, const ConvSchedule& s) {
   return {reads && g.inputs > 0, writes};
 }
 
-double copying_cost(const Tuning& tuning, const ConvSchedule& s) {
-  const ConvGeometry& g = s.g;
-  const auto& [across, along] = s.axes;
-  double cost = 0;
-  if (s.stages_input && !across.strips.empty() && !along.strips.empty()) {
-    const auto extent = [&](std::size_t a) -> Extent {
-      const BandAxis& band = s.axes[a];
-      return {std::min(band.samples(band.strips[0], band.steps),
-                       ceil_div(g.axes[a].in, band.sample_step)),
-              g.axes[a].x_stride * band.sample_step, band.sample_stride};
-    };
-    const Extent channels = {s.groups * g.inputs, g.x_channel, s.x_channel};
-    cost += real(std::ssize(across.strips)) * real(std::ssize(along.strips)) *
-            Copier::cost(tuning, s.by_positions() ? Box{channels, extent(0), extent(1)}
-                                                  : Box{extent(0), extent(1), channels});
-    cost += real(s.staged_inputs) / tuning.unit.lanes / 2;
-  }
-  if (s.stages_output) {
-    const Index y_channel = g.y_channel == 0 ? along.steps : g.y_channel;
-    cost += real(g.axes[0].phase_count()) *
-            Copier::cost(tuning, {{s.groups, s.y_group, g.outputs * y_channel},
-                                  {g.outputs, s.y_channel, y_channel},
-                                  {across.steps, s.y_line, g.axes[0].spread * g.axes[0].y_stride},
-                                  {along.steps, s.y_step, g.axes[1].spread * g.axes[1].y_stride},
-                                  {g.axes[1].phase_count(), s.y_phase, g.axes[1].y_stride}});
-  }
-  return cost;
-}
-
-std::vector<Stretch> stretches_of(const ConvSteps& axis, const Phases& phases) {
-  // The first step at which a tap has reached an input.
-  const auto reaches = [&](const AxisTap& tap, Index input) {
-    return ceil_div(std::max<Index>(0, input - tap.offset), axis.advance);
-  };
-  std::vector<Stretch> all;
-  for (Index step = 0; step < axis.steps(); step = all.back().steps.end) {
-    Stretch stretch = {{step, axis.steps()}, {}};
-    for (const AxisTap& tap : phases.taps) {
-      stretch.taps.begin += reaches(tap, 0) > step ? 1 : 0;
-      stretch.taps.end += reaches(tap, axis.in) > step ? 1 : 0;
-      for (const Index change : {reaches(tap, 0), reaches(tap, axis.in)})
-        stretch.steps.end = change > step ? std::min(stretch.steps.end, change) : stretch.steps.end;
-    }
-    all.push_back(stretch);
-  }
-  return all;
-}
-
-// The depth runs [tap across][channel][tap along] if `along_line`, or else with the channels last.
-std::vector<Span> depth_spans(Span across, Span along, Index taps_along, Index channels,
-                              bool along_line) {
-  const Index outer = along_line ? channels : 1;
-  const Index inner = along_line ? 1 : channels;
-  std::vector<Span> spans;
-  for (Index i = across.begin * outer; i < across.end * outer && along.size() > 0; ++i) {
-    const Span span = {(i * taps_along + along.begin) * inner,
-                       (i * taps_along + along.end) * inner};
-    if (spans.empty() || spans.back().end != span.begin) spans.push_back(span);
-    spans.back().end = span.end;
-  }
-  return spans;
-}
-
 // Each subset of a product is a kernel, and only a product of one block has them.
 bool can_clip(const ConvSchedule& s) {
   const auto& [across, along] = s.g.axes;
@@ -282,12 +217,15 @@ bool can_clip(const ConvSchedule& s) {
   Index kernels = 1;
   Index depth = s.g.inputs;
   for (const ConvSteps& axis : s.g.axes) {
+    // Windows that are wider than x could outgrow the offsets of generated code.
+    const std::vector<Index> offsets = offsets_of(axis);
+    if (offsets.empty() || offsets.back() - offsets.front() >= axis.in) return false;
     Index stretches = 0;
     Index most_taps = 0;
     for (const Phases& phases : axis.phases) {
       most_taps = std::max(most_taps, std::ssize(phases.taps));
       if (most_taps > Tuning::Convolution::kMostSkippingTaps) return false;
-      stretches += std::ssize(stretches_of(axis, phases));
+      stretches += std::ssize(axis.stretches(phases));
     }
     kernels *= stretches;
     depth *= most_taps;
@@ -295,52 +233,6 @@ bool can_clip(const ConvSchedule& s) {
   // Any two neighbouring chains are longer than one may be.
   return kernels <= Tuning::Convolution::kMostClippingKernels &&
          depth <= kMostProductChains / 2 * kProductChain;
-}
-
-// Of all runs of one product, for one band of groups.
-double product_costs(const Tuning& tuning, const ConvSchedule& s, const Phases& across,
-                     const Phases& along) {
-  const int lanes = tuning.unit.lanes;
-  const ProductDesc whole = s.product(across, along, lanes, false);
-  ProductDesc desc = whole;
-  if (s.is_depthwise) desc.outputs = s.groups;
-  const Stretches stretches = s.stretches(across, along);
-  auto subset = whole.subsets.begin();
-  double cost = 0;
-  for (const Stretch& outer : stretches[0]) {
-    for (const Stretch& inner : stretches[1]) {
-      if (subset != whole.subsets.end()) {
-        desc.taps = taps_within(whole.taps, whole.x_step, subset->spans);
-        desc.x_stride = subset++->x_stride;
-      }
-      const Index lines = std::min(s.axes[0].steps, outer.steps.size());
-      const Index steps = std::min(s.axes[1].steps, inner.steps.size());
-      const bool runs_across = s.runs_across(outer, inner);
-      const Index rows =
-          runs_across ? lines : ceil_div(s.positions(lines, steps), s.by_positions() ? lanes : 1);
-      const double runs = real(outer.steps.size()) * real(inner.steps.size()) /
-                          real(runs_across ? lines
-                               : s.is_flat ? lines * steps
-                                           : steps);
-      // A stream's calls may be of any length, so the shortest counts too.
-      cost += runs * (product_cost(tuning, desc, rows) +
-                      (s.g.is_stream ? product_cost(tuning, desc, 1) : 0));
-    }
-  }
-  return cost * real(s.is_depthwise ? 1 : s.groups);
-}
-
-double cost_of(const Tuning& tuning, const ConvSchedule& s) {
-  const ConvGeometry& g = s.g;
-  double cost = copying_cost(tuning, s) * real(g.axes[0].steps()) / real(s.axes[0].steps) *
-                real(g.axes[1].steps()) / real(s.axes[1].steps);
-  for (const Phases& across : g.axes[0].phases) {
-    for (const Phases& along : g.axes[1].phases) {
-      const Index repeats = across.taps.empty() || along.taps.empty() ? along.count : 1;
-      cost += product_costs(tuning, s, across, along) * real(across.count) * real(repeats);
-    }
-  }
-  return cost * real(g.groups) / real(s.groups);
 }
 
 }  // namespace
@@ -353,71 +245,6 @@ Index BandAxis::place(Index offset) const {
                      1;
   return (strip - strips.begin()) * strip_stride +
          (offset - strip->offset) / sample_step * sample_stride;
-}
-
-Stretches ConvSchedule::stretches(const Phases& across, const Phases& along) const {
-  const Index taps = std::ssize(across.taps);
-  const Index lines = g.axes[0].steps();
-  const Stretches whole = {
-      {{{{0, lines}, {0, taps}}}, {{{0, g.axes[1].steps()}, {0, std::ssize(along.taps)}}}}};
-  if (taps == 0 || along.taps.empty()) return whole;
-  if (clips) return {stretches_of(g.axes[0], across), stretches_of(g.axes[1], along)};
-  if (is_flat || taps < 2 || taps > Tuning::Convolution::kMostSkippingTaps) return whole;
-  const Stretches fewer = {stretches_of(g.axes[0], across), whole[1]};
-  double taken = 0;
-  for (const Stretch& stretch : fewer[0])
-    taken += real(stretch.steps.size()) * real(stretch.taps.size());
-  return taken > Tuning::Convolution::kMostShareToSkip * real(lines) * real(taps) ? whole : fewer;
-}
-
-ProductDesc ConvSchedule::product(const Phases& across, const Phases& along, int lanes,
-                                  bool with_weights) const {
-  const bool has_taps = !across.taps.empty() && !along.taps.empty();
-  ProductDesc desc = {.taps = {}, .x_step = x_channel, .orientation = orientation};
-  desc.outputs = is_depthwise ? g.groups : g.outputs * (has_taps ? along.count : 1);
-  desc.groups = is_depthwise ? 1 : g.groups;
-  if (is_depthwise) desc.x_per_vector = by_positions() ? x_channel : lanes;
-  desc.x_stride = by_positions() ? lanes : axes[1].step_stride();
-  desc.layouts = {{by_positions() ? y_channel : lanes}, {}};
-  desc.rows_adjoin = !by_positions() && !clips && y_step == desc.outputs;
-  if (!has_taps) {
-    desc.taps = {Tap{}};
-    return desc;
-  }
-
-  std::vector<AxisTap> taps = along.taps;
-  for (AxisTap& tap : taps) tap.offset = axes[1].place(tap.offset);
-  std::ranges::sort(taps, {}, &AxisTap::offset);
-  // The product's taps run along the channels, unless they would be longer along the line.
-  const Index spacing = taps.size() > 1 ? taps[1].offset - taps[0].offset : 0;
-  const bool along_line =
-      std::ssize(taps) > g.inputs && (g.inputs == 1 || spacing != g.inputs * x_channel);
-  if (along_line) desc.x_step = spacing;
-  for (const AxisTap& outer : across.taps) {
-    const std::size_t first = desc.taps.size();
-    const auto add = [&](const AxisTap& tap, Index channel, Index count) {
-      const Index offset = axes[0].place(outer.offset) + tap.offset + channel * x_channel;
-      if (desc.taps.size() == first ||
-          desc.taps.back().offset + desc.taps.back().run * desc.x_step != offset)
-        desc.taps.push_back({offset, 0});
-      desc.taps.back().run += count;
-      for (Index c = channel; with_weights && c < channel + count; ++c)
-        desc.weight_places.push_back(outer.index * g.axes[0].weight_stride +
-                                     tap.index * g.axes[1].weight_stride + c * g.weight_input);
-    };
-    for (Index channel = 0; channel < (along_line ? g.inputs : 1); ++channel) {
-      for (const AxisTap& tap : taps) add(tap, channel, along_line ? 1 : g.inputs);
-    }
-  }
-  const Stretches all = stretches(across, along);
-  if (!clips && all[0].size() == 1) return desc;
-  for (const Stretch& outer : all[0]) {
-    for (const Stretch& inner : all[1])
-      desc.subsets.push_back(
-          {depth_spans(outer.taps, inner.taps, std::ssize(taps), g.inputs, along_line),
-           runs_across(outer, inner) ? axes[0].step_stride() : desc.x_stride});
-  }
-  return desc;
 }
 
 ConvSchedule schedule_conv(const Tuning& tuning, const ConvGeometry& geometry) {
@@ -446,7 +273,7 @@ ConvSchedule schedule_conv(const Tuning& tuning, const ConvGeometry& geometry) {
         s.stages_output = !writes;
         place_inputs(lanes, s);
         place_outputs(lanes, s);
-        s.cost = cost_of(tuning, s);
+        s.cost = s.estimate(tuning);
         if (!best || s.cost < best->cost) best = std::move(s);
       }
     }

@@ -12,6 +12,9 @@
 
 namespace turnpike::detail {
 
+// Estimates are in float64, which no size overflows.
+inline double real(Index value) { return static_cast<double>(value); }
+
 // Evenly spaced inputs that are staged side by side. Taps whose inputs overlap share a strip, so no
 // input is staged twice along an axis, and the gaps that a stride or a dilation leaves are not
 // staged at all.
@@ -46,12 +49,6 @@ struct BandAxis {
   }
   // Where a tap reads at the band's first step, in floats.
   [[nodiscard]] Index place(Index offset) const;
-};
-
-// Some steps of an axis, and the only taps that meet an input there.
-struct Stretch {
-  Span steps;
-  Span taps;
 };
 
 // The product has a subset of its depth for each stretch across the lines and each along them.
@@ -97,6 +94,8 @@ struct ConvSchedule {
   // The product for a phase across the lines and some along them, but for its epilogue.
   [[nodiscard]] ProductDesc product(const Phases& across, const Phases& along, int lanes,
                                     bool with_weights) const;
+  // What `cost` should be.
+  [[nodiscard]] double estimate(const Tuning& tuning) const;
 };
 
 // The cheapest of the ways. It does not depend on the number of threads.

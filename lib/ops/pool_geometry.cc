@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/validation.h"
+#include "ops/axis_checks.h"
 
 namespace turnpike::detail {
 namespace {
@@ -58,13 +58,7 @@ Window forward_window(const PoolDesc& desc, std::size_t index) {
   const PoolAxis& axis = desc.axes[index];
   const std::string name = "axes[" + std::to_string(index) + "]";
   const std::string_view label = name;
-  check_dimension(name + ".size", axis.size, 1);
-  check_dimension(name + ".kernel", axis.kernel, 1);
-  check_dimension(name + ".stride", axis.stride, 1);
-  check_dimension(name + ".dilation", axis.dilation, 1);
-  check_dimension(name + ".pad_before", axis.pad_before);
-  check_dimension(name + ".pad_after", axis.pad_after);
-  const bool padded = axis.pad_before != 0 || axis.pad_after != 0;
+  check_window_axis(name, axis, desc.padding);
   if (const Index out = desc.adaptive[index]; out != 0) {
     const std::string field = "adaptive[" + std::to_string(index) + "]";
     check_dimension(field, out);
@@ -79,9 +73,6 @@ Window forward_window(const PoolDesc& desc, std::size_t index) {
   }
   require(!desc.global || has_only_size(axis),
           {label, ": expected only a size, since the pooling is global"});
-  require(desc.padding == Padding::as_given || !padded,
-          {label, ": got padding of ", axis.pad_before, " and ", axis.pad_after,
-           ", expected none with \"same\" padding"});
 
   Window w = {axis.size,     1, axis.kernel, axis.stride, axis.dilation, axis.pad_before,
               axis.pad_after};
