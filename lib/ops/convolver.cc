@@ -207,7 +207,8 @@ void Convolver::multiply(const Executor& executor, const Part& part, const Band&
 
 void Convolver::unstage_outputs(const Band& band, const float* staged, float* y) const {
   const ConvGeometry& g = s_.g;
-  const auto& [across, along] = g.axes;
+  const ConvSteps& across = g.axes[0];
+  const ConvSteps& along = g.axes[1];
   const auto unstage = [&](Index first, Index count, Index phase_count) {
     const Extent groups = {band.groups.size(), s_.y_group, g.outputs * band.y_channel};
     const Extent channels = {g.outputs, s_.y_channel, band.y_channel};

@@ -141,8 +141,8 @@ struct FormulaLayer::Planning {
     for (int i = 0; i < layer.operands_; ++i) {
       if (access(cut, i) != Access::buffered) continue;
       const Index copies = copies_of(cut, i);
-      const double gather =
-          Costs::kGather * static_cast<double>(size / copies * ceil_div(copies, kCopiesAtOnce));
+      const Index stores = size / copies * ceil_div(copies, kCopiesAtOnce);
+      const double gather = Costs::kGather * static_cast<double>(stores);
       const bool is_reused = axes[row_axis].strides[i] == 0;
       cycles += is_reused ? gather / rows : gather;
       if (!is_reused) calls = 1;

@@ -106,8 +106,8 @@ void check_op(const char* name, Op op, double range, const Measure& measure, dou
 }
 
 // The error counts from `low` up. Below `zero_from`, the result may also be 0.
-void check_activation(const char* name, const tp::Activation& f, double bound, double low = -kInf,
-                      double zero_from = -kInf) {
+void check_activation(const char* name, const tp::Activation& f, double bound,
+                      double low = -HUGE_VAL, double zero_from = -HUGE_VAL) {
   const auto measure = [&](double x, double got, double want) {
     return x < low || (x < zero_from && got == 0) ? 0 : relative(x, got, want);
   };
@@ -151,10 +151,10 @@ TEST_CASE("signs, roundings and the square root are exact") {
 
 TEST_CASE("activations keep their relative accuracy in the negative tail") {
   check_activation("gelu from -3", {Kind::gelu}, 2e-6, -3);
-  check_activation("gelu", {Kind::gelu}, 2e-5, -kInf, -13);
+  check_activation("gelu", {Kind::gelu}, 2e-5, -HUGE_VAL, -13);
   check_activation("gelu_tanh from -3", {Kind::gelu_tanh}, 2e-6, -3);
-  check_activation("gelu_tanh", {Kind::gelu_tanh}, 2e-5, -kInf, -9.9);
-  check_activation("silu", {Kind::silu}, 5e-7, -kInf, -87);
+  check_activation("gelu_tanh", {Kind::gelu_tanh}, 2e-5, -HUGE_VAL, -9.9);
+  check_activation("silu", {Kind::silu}, 5e-7, -HUGE_VAL, -87);
   check_activation("hard_swish", {Kind::hard_swish}, 3e-7);
   check_activation("selu", {Kind::selu}, 1e-6);
   check_activation("relu6", {Kind::clamp}, 0);
