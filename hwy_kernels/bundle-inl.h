@@ -21,7 +21,8 @@ struct Bundle {
 // The bundle of make(0), make(1), ...
 template <int kCount, typename Make>
 HWY_INLINE auto bundle_of(const Make& make) {
-  Bundle<kCount, decltype(make(0))> result;
+  // Without the braces, NEON's vectors would need a constructor that lacks the target's attributes.
+  Bundle<kCount, decltype(make(0))> result = {};
   unrolled<kCount>([&](int i) TURNPIKE_LAMBDA { result.v[i] = make(i); });
   return result;
 }

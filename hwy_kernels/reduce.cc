@@ -84,7 +84,7 @@ void reduce_columns(const ColumnShape& shape, const ColumnShape::Args& args) {
     const float* x = args.x + item * shape.item_stride;
     for (Index first = 0; first < width; first += kTile * kLanes) {
       Chunk<float, kWhole> chunks[kTile];
-      Running tile[kTile];
+      Running tile[kTile] = {};
       Vec totals[kTile];
       unrolled<kTile>([&](int v) TURNPIKE_LAMBDA {
         chunks[v] = {kWhole ? std::min(first + v * kLanes, width - kLanes) : 0, width};

@@ -105,7 +105,7 @@ class NarrowItems {
   [[nodiscard]] HWY_INLINE Running fold_rounds(const float* x, Index rounds) const {
     const Index abreast = shape_.lanes.abreast;
     const Index step = abreast * shape_.inner;
-    Running chains[kFoldChains];
+    Running chains[kFoldChains] = {};
     Vec total = hn::Zero(kD);
     Vec row = hn::Zero(kD);
     chains[0] = terms_.start();
