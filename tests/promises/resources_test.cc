@@ -126,7 +126,9 @@ TEST_CASE("failing each allocation in turn gives an error and no leak") {
   const std::size_t code_bytes = tp::jit_counters().live_code_bytes;
   for (const OpUnderTest& op : every_op()) {
     INFO(op.name);
-    for (long nth = 1;; ++nth) {
+    // The time grows with the square of their number, so a sanitizer sees a sample of the later
+    // ones.
+    for (long nth = 1;; nth += kSanitized && nth > 400 ? 11 : 1) {
       const long live = allocations.live;
       allocations.until_failure = nth;
       const tp::Status status = op.create({});

@@ -204,7 +204,7 @@ void add_convolutions_and_formulas(Catalogue& c, Index scale) {
                {.layout = layout,
                 .input_channels = 5,
                 .output_channels = 8 * scale,
-                .axes = {image, image},
+                .axes = {image, {9 * scale, 3}},
                 .activation = {tp::ActivationKind::gelu}},
                2);
     c.add_conv("depthwise conv", {layout, 19 * scale, 19 * scale, 19 * scale, {image, image}}, 1);
