@@ -24,5 +24,6 @@ AnyKernelFn find(const ColumnShape& shape, Isa isa);
 AnyKernelFn find(const SoftmaxShape& shape, Isa isa);
 AnyKernelFn find(const LayerNormShape& shape, Isa isa);
 AnyKernelFn find(const ViterbiShape& shape, Isa isa);
+AnyKernelFn find(const SignalShape& shape, Isa isa);  // only in a build with models
 
 }  // namespace turnpike::detail::hwy_kernels

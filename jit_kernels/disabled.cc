@@ -9,4 +9,6 @@ Generated generate(const AnyShape& /*shape*/, Isa /*isa*/) {
   return {nullptr, "this build has no JIT"};
 }
 
+Generated generate_signal(const AnyShape& shape, Isa isa) { return generate(shape, isa); }
+
 }  // namespace turnpike::detail::jit_kernels

@@ -200,7 +200,9 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   Vec unary(UnaryOp op, Vec a);
   Vec mul_add(Vec a, Vec b, Vec c, Op then = Op::add);  // or Op::sub
   Vec neg_mul_add(Vec a, Vec b, Vec c);                 // c - a * b
-  Vec maximum(Vec a, Vec b);                            // NaN if either is
+  // x times the float at `factor`, plus sum. AVX-512 needs no register for that float.
+  Vec mul_add_scalar(const Vec& x, const Address& factor, Vec sum);
+  Vec maximum(Vec a, Vec b);  // NaN if either is
   Vec compare(Compare how, Vec a, Vec b);
   Vec select(Vec mask, Vec yes, Vec no);
   // Moves lanes down by `distance`, half of a power of two, for horizontal reductions.

@@ -136,6 +136,13 @@ Vec Emitter::mul_add(Vec a, Vec b, Vec c, Op then) {
                std::move(c));
 }
 
+Vec Emitter::mul_add_scalar(const Vec& x, const Address& factor, Vec sum) {
+  if (isa_ != Isa::avx512) return mul_add(broadcast(factor), x, std::move(sum));
+  sum = own(std::move(sum));
+  vfmadd231ps(reg(sum), reg(in_register(x)), ptr_b[factor]);
+  return sum;
+}
+
 Vec Emitter::neg_mul_add(Vec a, Vec b, Vec c) {
   return fused(Fusion::negated, std::move(a), std::move(b), std::move(c));
 }

@@ -1,8 +1,10 @@
-// The generator of each kernel. A shape with no overload here runs on Highway only.
+// The generator of each kernel. A shape with no overload here runs on Highway only, but for that of
+// generate_signal.
 #pragma once
 
 #include "contract/shapes.h"
 #include "jit_kernels/emitter.h"
+#include "jit_kernels/kernels.h"
 
 namespace turnpike::detail::jit_kernels {
 
@@ -13,6 +15,9 @@ void emit(Emitter& e, const PoolBlockShape& shape);
 void emit(Emitter& e, const PoolPlanesShape& shape);
 void emit(Emitter& e, const RowShape& shape);
 void emit(Emitter& e, const ColumnShape& shape);
+
+// The code that body(e) emits, or the reason why it declines.
+Generated build(const char* kernel, Isa isa, const std::function<void(Emitter&)>& body);
 
 // `floats` further on.
 inline Address at(const Address& base, Index floats) {

@@ -6,35 +6,35 @@
 #include "jit_kernels/inspection.h"
 
 namespace turnpike::detail::jit_kernels {
-namespace {
-
-template <typename Shape>
-std::unique_ptr<const Code> build(const Shape& shape, Isa isa) {
-  if constexpr (requires(Emitter & e) { emit(e, shape); }) {
-    if (isa == Isa::scalar) throw Declined{"the JIT needs at least sse4"};
-    const auto emitter = std::make_unique<Emitter>(isa);
-    emit(*emitter, shape);
-    const Image image = emitter->finish();
-    std::unique_ptr<const Code> code = seal(image);
-    publish_for_inspection(std::string(Shape::kName) + "_" + name(isa), image, *code);
-    return code;
-  } else {
-    throw Declined{std::string("the ") + Shape::kName + " kernel has no generator"};
-  }
-}
-
-}  // namespace
 
 bool is_built() { return true; }
 
-Generated generate(const AnyShape& shape, Isa isa) {
+Generated build(const char* kernel, Isa isa, const std::function<void(Emitter&)>& body) {
+  if (isa == Isa::scalar) return {nullptr, "the JIT needs at least sse4"};
   try {
-    return {std::visit([&](const auto& s) { return build(s, isa); }, shape), {}};
+    const auto emitter = std::make_unique<Emitter>(isa);
+    body(*emitter);
+    const Image image = emitter->finish();
+    std::unique_ptr<const Code> code = seal(image);
+    publish_for_inspection(std::string(kernel) + "_" + name(isa), image, *code);
+    return {std::move(code), {}};
   } catch (const Declined& declined) {
     return {nullptr, declined.reason};
   } catch (const Xbyak::Error& error) {
     return {nullptr, std::string("the assembler reports: ") + error.what()};
   }
+}
+
+Generated generate(const AnyShape& shape, Isa isa) {
+  return std::visit(
+      [&]<typename Shape>(const Shape& s) -> Generated {
+        if constexpr (requires(Emitter & e) { emit(e, s); }) {
+          return build(Shape::kName, isa, [&](Emitter& e) { emit(e, s); });
+        } else {
+          return {nullptr, std::string("the ") + Shape::kName + " kernel has no generator"};
+        }
+      },
+      shape);
 }
 
 }  // namespace turnpike::detail::jit_kernels

@@ -31,7 +31,10 @@ struct Generated {
 
 bool is_built();
 
-// Throws only std::bad_alloc.
+// These throw only std::bad_alloc. The signal kernel has an entry of its own, so that a program
+// without models does not link it.
 Generated generate(const AnyShape& shape, Isa isa);
+Generated generate_signal(const AnyShape& shape, Isa isa);
+using Generate = decltype(&generate);
 
 }  // namespace turnpike::detail::jit_kernels

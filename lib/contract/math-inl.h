@@ -246,6 +246,7 @@ TURNPIKE_INLINE V activate(const Function& f, V x) {
       return divide(x, absolute(x) + constant(x, 1));
     case ActivationKind::softplus: return softplus(x);
     case ActivationKind::leaky_relu:
+      if (f.alpha > 0 && f.alpha <= 1) return at_least(x, x * constant(x, f.alpha));
       return select(less(x, constant(x, 0)), x * constant(x, f.alpha), x);
     case ActivationKind::thresholded_relu:
       return select(less_or_equal(x, constant(x, f.alpha)), constant(x, 0), x);

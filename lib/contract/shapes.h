@@ -9,11 +9,12 @@
 #include "contract/product.h"
 #include "contract/recurrent.h"
 #include "contract/rows.h"
+#include "contract/signal.h"
 
 namespace turnpike::detail {
 
 using AnyShape = std::variant<MapShape, ProductShape, SequenceShape, PoolBlockShape,
                               PoolPlanesShape, PoolLineShape, CopyShape, RowShape, ColumnShape,
-                              SoftmaxShape, LayerNormShape, ViterbiShape>;
+                              SoftmaxShape, LayerNormShape, ViterbiShape, SignalShape>;
 
 }  // namespace turnpike::detail

@@ -202,6 +202,35 @@ struct Tuning {
     static constexpr Index kStreamValues = 65536;
   };
 
+  // ---- The steps of audio models
+
+  struct Signals {
+    // The most outputs of a tile. Beside its sums it holds the vectors or the weights of a step,
+    // whichever are fewer, and one of the others; without FMA, also a product.
+    static constexpr int tile_outputs(int registers, bool has_fma, int vectors) {
+      int outputs = kMostTileOutputs;
+      while (outputs * vectors + std::min(outputs, vectors) + (has_fma ? 1 : 2) > registers)
+        --outputs;
+      return outputs;
+    }
+    static constexpr int kMostTileOutputs = 12;
+    static constexpr int kMostTileVectors = 8;
+    // A step of a tile takes as long as its multiply-adds, its loads or their latency, in half
+    // cycles. Most taps are not aligned, so some of their vectors cross a cache line.
+    static constexpr double step_cost(double outputs, double vectors) {
+      return std::max({outputs * vectors, outputs + 1.5 * vectors, 9.0});
+    }
+    // Generated code has up to this many products to a round of a loop.
+    static constexpr Index kProductsPerRound = 192;
+    // A product of up to this depth is cheaper as a formula, which needs no step of its own.
+    static constexpr Index kDeepestFormula = 2;
+    // A step of its own costs about as much as this many more weights for each output. So small
+    // groups of a convolution are one product, with zeros between them.
+    static constexpr Index kZerosPerGroup = 8;
+    // The operations of one step. Each is generated again for every vector of a tile.
+    static constexpr Index kMostFusedOperations = 32;
+  };
+
   // ---- Recurrent layers
 
   // Up to this size of weights, a time loop in one kernel saves more than it loses by reading them

@@ -90,7 +90,7 @@ const CacheCloser cache_closer;
 
 }  // namespace
 
-CachedKernel find_or_generate(const AnyShape& shape, Isa isa) {
+CachedKernel find_or_generate(const AnyShape& shape, Isa isa, jit_kernels::Generate generate) {
   Cache& c = cache();
   const Key key = {isa, shape};
   std::unique_lock lock(c.mutex);
@@ -108,7 +108,7 @@ CachedKernel find_or_generate(const AnyShape& shape, Isa isa) {
   const auto kernel = std::make_shared<LiveKernel>();
   lock.unlock();
 
-  jit_kernels::Generated generated = jit_kernels::generate(shape, isa);
+  jit_kernels::Generated generated = generate(shape, isa);
   if (!generated.code) return {nullptr, nullptr, std::move(generated.reason)};
   kernel->adopt(std::move(generated.code));
 

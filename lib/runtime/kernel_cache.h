@@ -5,6 +5,7 @@
 #include <string>
 
 #include "contract/shapes.h"
+#include "jit_kernels/kernels.h"
 #include "turnpike/plan.h"
 
 namespace turnpike::detail {
@@ -16,6 +17,6 @@ struct CachedKernel {
   std::string reason;
 };
 
-CachedKernel find_or_generate(const AnyShape& shape, Isa isa);
+CachedKernel find_or_generate(const AnyShape& shape, Isa isa, jit_kernels::Generate generate);
 
 }  // namespace turnpike::detail

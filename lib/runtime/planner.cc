@@ -2,8 +2,6 @@
 
 #include <cstdio>
 
-#include "hwy_kernels/kernels.h"
-#include "jit_kernels/kernels.h"
 #include "runtime/backend_rules.h"
 #include "runtime/caches.h"
 #include "runtime/cpu.h"
@@ -38,20 +36,17 @@ void Planner::do_without_jit(std::string reason) {
   if (wanted_ == Backend::automatic && reason_.empty()) reason_ = std::move(reason);
 }
 
-std::pair<AnyKernelFn, Backend> Planner::find(const AnyShape& shape, Backend wanted) {
-  if (wanted != Backend::highway) {
-    const char* rule = wanted == Backend::automatic ? reason_for_highway(shape) : nullptr;
-    CachedKernel generated =
-        rule != nullptr ? CachedKernel{nullptr, nullptr, rule} : find_or_generate(shape, plan_.isa);
-    if (generated.entry != nullptr) {
-      plan_.code.push_back(std::move(generated.owner));
-      plan_.backend = Backend::jit;
-      return {generated.entry, Backend::jit};
-    }
-    do_without_jit(std::move(generated.reason));
+AnyKernelFn Planner::generated(const AnyShape& shape, jit_kernels::Generate generate) {
+  const char* rule = wanted_ == Backend::automatic ? reason_for_highway(shape) : nullptr;
+  CachedKernel kernel = rule != nullptr ? CachedKernel{nullptr, nullptr, rule}
+                                        : find_or_generate(shape, plan_.isa, generate);
+  if (kernel.entry == nullptr) {
+    do_without_jit(std::move(kernel.reason));
+  } else {
+    plan_.code.push_back(std::move(kernel.owner));
+    plan_.backend = Backend::jit;
   }
-  return {std::visit([&](const auto& s) { return hwy_kernels::find(s, plan_.isa); }, shape),
-          Backend::highway};
+  return kernel.entry;
 }
 
 void Planner::finish(const std::string& what) {

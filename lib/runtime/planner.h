@@ -10,6 +10,8 @@
 
 #include "contract/shapes.h"
 #include "contract/tuning.h"
+#include "hwy_kernels/kernels.h"
+#include "jit_kernels/kernels.h"
 #include "runtime/errors.h"
 #include "turnpike/plan.h"
 
@@ -65,10 +67,15 @@ class Planner {
   void finish(const std::string& what);
 
  private:
-  std::pair<AnyKernelFn, Backend> find(const AnyShape& shape, Backend wanted);
+  // Null if the kernel is left to Highway.
+  AnyKernelFn generated(const AnyShape& shape, jit_kernels::Generate generate);
   template <typename Shape>
   Kernel<Shape> kernel_from(Backend wanted, const Shape& shape) {
-    const auto [function, backend] = find(shape, wanted);
+    constexpr jit_kernels::Generate kGenerate =
+        std::is_same_v<Shape, SignalShape> ? jit_kernels::generate_signal : jit_kernels::generate;
+    AnyKernelFn function = wanted == Backend::highway ? nullptr : generated(shape, kGenerate);
+    const Backend backend = function != nullptr ? Backend::jit : Backend::highway;
+    if (function == nullptr) function = hwy_kernels::find(shape, plan_.isa);
     return {reinterpret_cast<KernelFn<Shape>>(function), shape, backend};
   }
 

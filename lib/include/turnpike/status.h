@@ -25,6 +25,8 @@ enum class ErrorCode {
   limit_exceeded,    // a size is past a stated limit
   out_of_memory,
   unsupported,  // the forced backend, or this release, cannot serve the plan
+  unreadable,   // a file cannot be opened or read
+  not_finite,   // a model gave NaN or infinity, and its output was replaced by silence
 };
 
 // Success, or a code and a message. It holds the message itself, so it never allocates.

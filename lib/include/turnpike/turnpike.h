@@ -1,6 +1,7 @@
 // All of Turnpike's C++ API but openmp.h.
 #pragma once
 
+#include "turnpike/audio_model.h"
 #include "turnpike/cells.h"
 #include "turnpike/conv.h"
 #include "turnpike/crf.h"
