@@ -45,12 +45,6 @@ Term TermNode::make(const Fill& fill) noexcept {
 
 namespace {
 
-constexpr std::array kOpNames = {
-    "neg", "abs", "sign", "floor",      "ceil",    "round",         "sqrt",  "exp",       "log",
-    "erf", "sin", "cos",  "atan",       "add",     "sub",           "mul",   "div",       "min",
-    "max", "pow", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "select"};
-static_assert(kOpNames.size() == static_cast<std::size_t>(FormulaOp::select) + 1);
-
 void link(TermNode& node, std::span<const Term> terms) {
   for (std::size_t i = 0; i < terms.size(); ++i) {
     if (const Status status = terms[i].status(); !status) throw Failure(status);

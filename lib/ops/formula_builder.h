@@ -10,6 +10,12 @@
 
 namespace turnpike::detail {
 
+inline constexpr std::array kOpNames = {
+    "neg", "abs", "sign", "floor",      "ceil",    "round",         "sqrt",  "exp",       "log",
+    "erf", "sin", "cos",  "atan",       "add",     "sub",           "mul",   "div",       "min",
+    "max", "pow", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "select"};
+static_assert(kOpNames.size() == static_cast<std::size_t>(FormulaOp::select) + 1);
+
 // Nodes do not change once they are made, so terms share them freely.
 struct TermNode {
   using Pointer = std::shared_ptr<const TermNode>;

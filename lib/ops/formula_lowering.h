@@ -15,6 +15,9 @@ class Lowering {
   StepGraph graph;
 
   int input(int operand) { return graph.add({.op = Opcode::load, .operand = operand}); }
+  int scalar(int operand, int part) {
+    return graph.add({.op = Opcode::scalar, .operand = operand, .part = part});
+  }
   int constant(float value) {
     return graph.add({.op = Opcode::constant, .function = {.alpha = value}});
   }

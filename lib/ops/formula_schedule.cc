@@ -186,10 +186,11 @@ class Scheduler {
     const Node& node = entry.node;
     if (node.op == Opcode::constant)
       return tracer_.add({.op = node.op, .function = node.function}, {});
-    if (node.op == Opcode::load) {
+    if (is_leaf(node)) {
       if (entry.value.tracer == nullptr ||
           now_ - entry.last_use > Tuning::Formulas::kLongestIdleLoad)
-        entry.value = tracer_.load(node.operand);
+        entry.value = node.op == Opcode::load ? tracer_.load(node.operand, node.part)
+                                              : tracer_.scalar(node.operand, node.part);
       entry.last_use = now_;
     }
     return entry.value;

@@ -20,7 +20,8 @@ class StepGraph {
     Opcode op = Opcode::load;
     std::array<int, 4> from = {kNone, kNone, kNone, kNone};  // earlier nodes
     Function function = {};  // for an activation; a constant is its alpha
-    int operand = 0;         // for a load
+    int operand = 0;         // for a load or a scalar
+    int part = 0;
     Opcode comparison = Opcode::less;
     auto operator<=>(const Node&) const = default;
   };

@@ -61,6 +61,14 @@ class Planner {
   Kernel<Shape> highway_kernel(const Shape& shape) {
     return kernel_from(Backend::highway, shape);
   }
+  // The same for a whole layer of a model, which make() returns.
+  template <typename Make>
+  auto on_highway(const Make& make) {
+    const Backend wanted = std::exchange(wanted_, Backend::highway);
+    auto layer = make();
+    wanted_ = wanted;
+    return layer;
+  }
   [[nodiscard]] Isa isa() const { return plan_.isa; }
 
   // Completes the plan's description, which starts with `what`.

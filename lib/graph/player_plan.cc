@@ -1,0 +1,106 @@
+// Takes a graph through the passes, and makes a player's layers.
+#include "graph/lowering.h"
+#include "graph/player.h"
+#include "ops/normalize_layers.h"
+#include "ops/recurrent_layer.h"
+
+namespace turnpike::detail::graph {
+
+struct Player::Planning {
+  Player& player;
+  Planner& planner;
+  const Graph& graph;
+  const Schedule& schedule;
+  const Arena& arena;
+  std::vector<float> states = {};  // before the first frame
+
+  Operand add_place(int n) {
+    const Reference& reference = schedule.references[n];
+    const Home& home = arena.homes[reference.node];
+    const Index start = home.start + reference.first * home.pitch;
+    player.settled_places_.push_back(
+        static_cast<std::int32_t>(start + home.column - reference.delay));
+    player.rings_.push_back(static_cast<std::int32_t>(home.ring));
+    player.ring_ends_.push_back(static_cast<std::int32_t>(start + home.ring));
+    return {std::ssize(player.rings_) - 1,
+            graph.nodes[n].channels,
+            home.pitch,
+            start,
+            home.ring,
+            home.history};
+  }
+
+  Step signal_step(const FusedStep& fused) {
+    LoweredStep lowered = lower(planner, graph, schedule, arena, fused);
+    Step step = {std::move(lowered.layer), true, std::ssize(player.rings_)};
+    for (std::size_t i = 0; i < lowered.operands.size(); ++i) {
+      const Operand operand = add_place(lowered.operands[i]);
+      if (i < fused.results.size() && operand.ring != 0) step.lines.push_back(operand);
+    }
+    return step;
+  }
+
+  std::unique_ptr<const Layer> recurrent_layer(const Node& node) {
+    const Recurrence& recurrence = *node.recurrence;
+    std::vector<RecurrentWeights> weights;
+    weights.reserve(recurrence.layers.size());
+    for (const Recurrence::Weights& w : recurrence.layers)
+      weights.push_back({recurrence.format, w.input, w.recurrent, w.input_bias, w.recurrent_bias});
+    const RecurrentDesc desc = {recurrence.cell, graph.nodes[node.from[0]].channels, node.channels,
+                                std::ssize(weights)};
+    player.stacks_.push_back(std::make_unique<RecurrentStack>(planner, desc, weights));
+    auto layer = std::make_unique<RecurrentLayer>(*player.stacks_.back(),
+                                                  RecurrentStateDesc{1, SignalShape::kBlock});
+    const std::size_t start = states.size();
+    states.resize(start + round_up(layer->needs().state, kMaxLanes));
+    std::ranges::copy(recurrence.h, layer->h(&states[start]).begin());
+    std::ranges::copy(recurrence.c, layer->c(&states[start]).begin());
+    return layer;
+  }
+
+  Step step_by_frames(int n) {
+    const Node& node = graph.nodes[n];
+    Step step = {nullptr, false};
+    step.state = std::ssize(states);
+    if (node.kind == Kind::recurrent) {
+      step.layer = recurrent_layer(node);
+    } else {
+      step.layer = planner.on_highway(
+          [&] { return std::make_unique<SoftmaxLayer>(planner, SoftmaxDesc{node.channels}); });
+    }
+    step.input = add_place(node.from[0]);
+    step.output = add_place(n);
+    if (step.output.ring != 0) step.lines.push_back(step.output);
+    const Index widest = std::max(step.input.channels, step.output.channels);
+    player.frames_buffer_ = std::max(player.frames_buffer_, widest * SignalShape::kBlock);
+    player.scratch_ = std::max(player.scratch_, step.layer->needs().scratch);
+    return step;
+  }
+};
+
+Player::Player(Planner& planner, Graph graph, LeftOut left_out)
+    : copy_(planner.highway_kernel(CopyShape{})),
+      transpose_(planner.highway_kernel(CopyShape{.transpose = true})) {
+  for (std::size_t pass = 0; pass < kRewrites.size(); ++pass) {
+    if (!left_out[pass]) graph = kRewrites[pass](std::move(graph));
+  }
+  const Schedule steps = schedule(graph, !left_out[kFuse]);
+  const Arena arena = lay_out(graph, steps, !left_out[kShareMemory]);
+  Planning planning = {*this, planner, graph, steps, arena};
+  input_ = planning.add_place(0);
+  for (const FusedStep& step : steps.steps) {
+    const Kind kind = graph.nodes[step.nodes[0]].kind;
+    steps_.push_back(kind == Kind::formula || kind == Kind::product
+                         ? planning.signal_step(step)
+                         : planning.step_by_frames(step.nodes[0]));
+  }
+  output_ = planning.add_place(graph.output);
+  for (auto* list : {&settled_places_, &rings_, &ring_ends_})
+    list->resize(round_up(std::ssize(*list), kPlacesPerRound));
+  states_ = std::ssize(planning.states);
+  sheets_ = arena.sheets;
+  arena_ = arena.size;
+  settle(planning.states, graph.look_back);
+}
+
+}  // namespace turnpike::detail::graph

@@ -1,0 +1,29 @@
+// One step of an audio model: a product of some signals, a program, or one after the other.
+#pragma once
+
+#include "runtime/aligned_buffer.h"
+#include "runtime/layer.h"
+#include "runtime/planner.h"
+
+namespace turnpike::detail {
+
+// The one operand is the list of places, and the state is the memory that they lie in. The count is
+// that of the frames, up to a block.
+class SignalLayer final : public Layer {
+ public:
+  // The layer chooses the shape's ending and tiles. `weights` are the rows that the kernel takes.
+  SignalLayer(Planner& planner, std::string name, SignalShape shape,
+              std::span<const float> weights);
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  void run(const Call& call) const noexcept override {
+    kernel_({call.state, call.input<std::int32_t>(0), weights_.data(), call.count});
+  }
+
+ private:
+  AlignedBuffer weights_;
+  Kernel<SignalShape> kernel_;
+  std::string name_;
+};
+
+}  // namespace turnpike::detail
