@@ -52,3 +52,4 @@ hwy_sources = files(
   'targets.cc',
   'viterbi.cc',
 )
+hwy_model_sources = files('signal.cc')

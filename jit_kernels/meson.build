@@ -38,7 +38,9 @@ if xbyak_dep.found()
     'taps.cc',
     'tile.cc',
   )
+  jit_model_sources = files('signal.cc')
 else
   jit_sources = files('disabled.cc')
+  jit_model_sources = []
 endif
 summary('JIT', xbyak_dep.found(), bool_yn: true)

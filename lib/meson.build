@@ -71,6 +71,49 @@ lib_sources = c_api_sources + files(
   'runtime/validation.cc',
 )
 
+models = get_option('models')
+json_dep = dependency('', required: false)
+if models.allowed()
+  # A cross build's pkg-config does not see packages that are only headers.
+  json_wanted = {'version': '>=3.10', 'include_type': 'system'}
+  json_dep = dependency('nlohmann_json', required: false, kwargs: json_wanted)
+  forced = 'nlohmann_json' in get_option('force_fallback_for') or get_option('wrap_mode') == 'forcefallback'
+  if not json_dep.found() and not forced and cpp.has_header('nlohmann/json.hpp')
+    json_dep = declare_dependency()
+  elif not json_dep.found()
+    json_dep = dependency('nlohmann_json', required: models, allow_fallback: true, kwargs: json_wanted)
+  endif
+endif
+has_models = json_dep.found()
+summary('Models', has_models, bool_yn: true)
+
+if has_models
+  lib_sources += hwy_model_sources + jit_model_sources + files(
+    'formats/audio_files.cc',
+    'formats/guitarml.cc',
+    'formats/json.cc',
+    'formats/json_text.cc',
+    'formats/nam.cc',
+    'formats/nam_parts.cc',
+    'formats/nam_wavenet.cc',
+    'formats/rtneural.cc',
+    'graph/arena.cc',
+    'graph/audio_model.cc',
+    'graph/builder.cc',
+    'graph/drop_unused.cc',
+    'graph/fusion.cc',
+    'graph/lowering.cc',
+    'graph/merge_products.cc',
+    'graph/player.cc',
+    'graph/player_plan.cc',
+    'graph/split_views.cc',
+    'graph/unroll_products.cc',
+    'ops/signal_layer.cc',
+  )
+else
+  lib_sources += files('graph/disabled.cc')
+endif
+
 public_includes = include_directories('include')
 internal_includes = [public_includes, include_directories('.', '..')]
 
@@ -111,7 +154,7 @@ turnpike_lib = library(
   hwy_sources + jit_sources + lib_sources,
   include_directories: internal_includes,
   implicit_include_directories: false,
-  dependencies: [highway_dep, xbyak_dep],
+  dependencies: [highway_dep, xbyak_dep, json_dep],
   cpp_args: lib_args,
   link_args: link_args,
   link_depends: export_list,

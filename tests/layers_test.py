@@ -13,6 +13,14 @@ ALLOWED = {
     "lib/contract": [r'"contract/.*', r'"turnpike/types\.h"'],
     "lib/runtime": [PUBLIC, SYSTEM, r'"(contract|runtime)/.*', r'"(hwy|jit)_kernels/kernels\.h"'],
     "lib/ops": [PUBLIC, r'"(contract|runtime|ops)/.*'],
+    "lib/graph": [PUBLIC, r'"(contract|runtime|ops|graph)/.*'],
+    "lib/formats": [
+        PUBLIC,
+        r'"formats/.*',
+        r'"graph/(builder|audio_model)\.h"',
+        r'"runtime/errors\.h"',
+        r"<nlohmann/json\.hpp>",
+    ],
     "lib/c_api": [PUBLIC, r'"c_api/.*', r'"runtime/errors\.h"'],
     "hwy_kernels": [PUBLIC, r'"(contract|hwy_kernels)/.*', r"<hwy/.*"],
     "jit_kernels": [PUBLIC, SYSTEM, r'"(contract|jit_kernels)/.*', r"<xbyak/.*"],
@@ -24,7 +32,7 @@ ALLOWED = {
 FORBIDDEN = {
     "hwy_kernels": r"\b_mm\d*_|\bv\w+q_f32\b|SetSupportedTargets|DisableTargets|DYNAMIC_DISPATCH",
     "jit_kernels": r"\b[xyz]mm\d|\be_?\.(v[a-z0-9]+ps|[a-z]+ps|r[a-d]x|r[sd]i|r[sb]p|r\d+)\b",
-    "lib": r"#\s*if.*JIT",
+    "lib": r"#\s*if.*(JIT|MODELS)",
 }
 
 

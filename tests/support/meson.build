@@ -2,8 +2,10 @@
 cpp20 = ['cpp_std=c++20']
 support_dep = declare_dependency(include_directories: '..', dependencies: turnpike_dep)
 
-# Header-only packages, which a cross build's pkg-config does not see.
-json_dep = dependency('nlohmann_json', required: false, method: 'pkg-config', include_type: 'system')
+# These need nlohmann JSON even where the library does not.
+if not json_dep.found()
+  json_dep = dependency('nlohmann_json', required: false, method: 'pkg-config', include_type: 'system')
+endif
 if not json_dep.found() and cpp.has_header(
   'nlohmann/json.hpp',
   required: extras['tests'].enabled() or extras['examples'].enabled(),
