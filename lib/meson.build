@@ -1,4 +1,5 @@
 c_api_sources = files(
+  'c_api/audio_model.cc',
   'c_api/binding.cc',
   'c_api/conv.cc',
   'c_api/elementwise.cc',

@@ -77,6 +77,7 @@ check_cases = executable(
   'cases/dense_cases.cc',
   'cases/elementwise_cases.cc',
   'cases/formula_cases.cc',
+  'cases/model_cases.cc',
   'cases/pool_cases.cc',
   'cases/recurrent_cases.cc',
   'cases/rows_cases.cc',
@@ -88,7 +89,7 @@ vad_test = executable('vad-test', 'vad_test.cc', dependencies: [support_dep, mod
 
 # The conformance data is no part of the project. It lies beside the checkout, if anywhere.
 data = meson.project_source_root() / '..' / 'shared'
-foreach folder, program : {'cases': check_cases, 'vad': vad_test}
+foreach folder, program : {'cases': check_cases, 'models/audio': check_cases, 'vad': vad_test}
   if fs.is_dir(data / folder)
     test(folder, program, args: data / folder, timeout: 1200)
   else

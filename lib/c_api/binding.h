@@ -18,7 +18,7 @@ struct turnpike_plan {
                turnpike::LayerNorm, turnpike::ChannelScale, turnpike::SequencePool,
                turnpike::EmbeddingPool, turnpike::Sgd, turnpike::Adam, turnpike::CrfDecoder,
                turnpike::Formula, turnpike::MatMul, turnpike::Conv, turnpike::StreamingConv,
-               turnpike::EmbeddingBag>
+               turnpike::EmbeddingBag, turnpike::AudioModel>
       value;
 };
 

@@ -19,6 +19,8 @@ static_assert(twins(TURNPIKE_OUT_OF_RANGE, ErrorCode::out_of_range));
 static_assert(twins(TURNPIKE_LIMIT_EXCEEDED, ErrorCode::limit_exceeded));
 static_assert(twins(TURNPIKE_OUT_OF_MEMORY, ErrorCode::out_of_memory));
 static_assert(twins(TURNPIKE_UNSUPPORTED, ErrorCode::unsupported));
+static_assert(twins(TURNPIKE_UNREADABLE, ErrorCode::unreadable));
+static_assert(twins(TURNPIKE_NOT_FINITE, ErrorCode::not_finite));
 
 static_assert(twins(TURNPIKE_BACKEND_AUTOMATIC, Backend::automatic));
 static_assert(twins(TURNPIKE_BACKEND_HIGHWAY, Backend::highway));

@@ -47,6 +47,8 @@ TURNPIKE_FIRST_ENDED_WITH(turnpike_conv_weights, bias)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_conv_shape, scratch_values)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_streaming_conv_desc, activation)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_embedding_bag_desc, width)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_audio_model_desc, zero_is_literal)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_audio_model_info, is_recurrent)
 
 #undef TURNPIKE_FIRST_ENDED_WITH
 

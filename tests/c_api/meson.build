@@ -5,6 +5,12 @@ test(
   executable('old-program-test', old_program, dependencies: turnpike_dep, override_options: 'c_std=c99'),
 )
 
+test(
+  'c audio model',
+  executable('c-audio-model-test', 'audio_model_test.c', dependencies: turnpike_dep, override_options: 'c_std=c99'),
+  args: has_models ? meson.current_build_dir() / 'made' : '--without-models',
+)
+
 if cpp.get_argument_syntax() != 'gcc'
   subdir_done()
 endif

@@ -55,14 +55,19 @@ safetensors::File read_case(const std::filesystem::path& path) {
   return file;
 }
 
-Case::Case(const safetensors::File& file, const Target& target, Runs& runs)
-    : file_(file),
+Case::Case(std::filesystem::path path, const safetensors::File& file, const Target& target,
+           Runs& runs)
+    : path_(std::move(path)),
+      file_(file),
       target_(target),
       op_(metadata(file, "op")),
       attributes_(nlohmann::json::parse(metadata(file, "attrs"))),
       expects_refusal_(metadata(file, "expect") == "refusal"),
       runs_(runs) {
-  if (expects_refusal_) return;
+  if (expects_refusal_) {
+    mentions_ = attribute<std::string>("mentions", "");
+    return;
+  }
   if (metadata(file, "expect") != "values")
     throw std::runtime_error("unknown expect " + metadata(file, "expect"));
   tolerance_ = {bound(file, "atol"), bound(file, "rtol")};
@@ -74,14 +79,24 @@ void Case::attempt(const std::function<void()>& run) {
     run();
     if (expects_refusal_) throw std::runtime_error("the plan was made, but a refusal was expected");
   } catch (const Refusal& refusal) {
-    if (refusal.code == tp::ErrorCode::unsupported && target_.is_jit()) {
+    const bool is_mentioned = std::string(refusal.what()).find(mentions_) != std::string::npos;
+    // A file's unknown feature is unsupported on every backend, and is not the JIT's to decline.
+    const bool is_the_cause = !mentions_.empty() && is_mentioned;
+    if (refusal.code == tp::ErrorCode::unsupported && target_.is_jit() && !is_the_cause) {
       ++runs_.declined[refusal.what()];
       declined_ = true;
       return;
     }
     if (!expects_refusal_) throw;
+    if (!is_mentioned)
+      throw std::runtime_error("the refusal does not mention " + mentions_ + ": " + refusal.what());
   }
   ++runs_.served[target_.name()];
+}
+
+std::filesystem::path Case::model_path() const {
+  const std::string& name = metadata(file_, "file");
+  return path_.parent_path() / std::u8string(name.begin(), name.end());
 }
 
 bool Case::flag(const std::string& name, bool fallback) {

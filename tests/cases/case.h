@@ -43,13 +43,16 @@ T choose(const std::map<std::string, T>& choices, const std::string& what,
 // Any other exception is a failure. Whatever a runner does not ask for counts as unknown.
 class Case {
  public:
-  Case(const safetensors::File& file, const Target& target, Runs& runs);
+  Case(std::filesystem::path path, const safetensors::File& file, const Target& target, Runs& runs);
 
   // One run: it makes plans, runs them and compares. It counts as served, or as declined by the
   // JIT.
   void attempt(const std::function<void()>& run);
 
   [[nodiscard]] const std::string& op() const { return op_; }
+
+  // Of the file that the metadata names.
+  [[nodiscard]] std::filesystem::path model_path() const;
 
   [[nodiscard]] tp::Options options() const { return target_.options(); }
 
@@ -106,6 +109,7 @@ class Case {
                const std::string& where);
   void check_all_known() const;
 
+  std::filesystem::path path_;
   const safetensors::File& file_;
   Target target_;
   std::string op_;
@@ -114,11 +118,15 @@ class Case {
   double peak_tolerance_ = 0;  // a share of the output's largest magnitude
   std::string float_type_ = "F32";
   bool expects_refusal_;
+  std::string mentions_;  // what the refusal must say
   Runs& runs_;
   bool declined_ = false;
   std::set<std::string> used_attributes_;
   std::set<std::string> used_tensors_;
 };
+
+// Empty unless the case is of a model that this build cannot load.
+std::string reason_to_skip(const safetensors::File& file);
 
 // Each returns false if the op is not of its family.
 bool run_cell_case(Case& c);
@@ -126,6 +134,7 @@ bool run_conv_case(Case& c);
 bool run_dense_case(Case& c);
 bool run_elementwise_case(Case& c);
 bool run_formula_case(Case& c);
+bool run_model_case(Case& c);
 bool run_recurrent_case(Case& c);
 bool run_pool_case(Case& c);
 bool run_rows_case(Case& c);

@@ -13,6 +13,7 @@ struct Tally : Runs {
   int passed = 0;
   int failed = 0;
   int skipped_runs = 0;
+  std::map<std::string, int> skipped_cases;  // by reason
 };
 
 // `automatic` is what users get, so the cases run on it in every build.
@@ -23,16 +24,17 @@ std::vector<Target> case_targets() {
   return found;
 }
 
-void run_once(const safetensors::File& file, const Target& target, Tally& tally) {
-  Case c(file, target, tally);
+void run_once(const fs::path& path, const safetensors::File& file, const Target& target,
+              Tally& tally) {
+  Case c(path, file, target, tally);
   if (emulator_flushes_f16() && target.isa == tp::Isa::avx2 &&
       c.attribute<std::string>("storage", "") == "f16") {
     ++tally.skipped_runs;
     return;
   }
-  const auto families = {run_cell_case,        run_conv_case,    run_dense_case,
-                         run_elementwise_case, run_formula_case, run_pool_case,
-                         run_recurrent_case,   run_rows_case,    run_training_case};
+  const auto families = {run_cell_case,    run_conv_case,    run_dense_case, run_elementwise_case,
+                         run_formula_case, run_model_case,   run_pool_case,  run_recurrent_case,
+                         run_rows_case,    run_training_case};
   if (std::ranges::none_of(families, [&](const auto run) { return run(c); }))
     throw std::runtime_error("unknown op " + c.op());
   c.check_all_compared();
@@ -46,9 +48,13 @@ void run_file(const fs::path& path, Tally& tally) {
   };
   try {
     const safetensors::File file = read_case(path);
+    if (const std::string reason = reason_to_skip(file); !reason.empty()) {
+      ++tally.skipped_cases[reason];
+      return;
+    }
     for (const Target& target : case_targets()) {
       try {
-        run_once(file, target, tally);
+        run_once(path, file, target, tally);
       } catch (const std::exception& problem) {
         fail(" on " + target.name(), problem);
       }
@@ -95,6 +101,8 @@ int main(int argc, char** argv) {
   if (tally.skipped_runs > 0)
     std::printf("skipped %d runs with f16 weights on avx2: QEMU's F16C loses f16's subnormals\n",
                 tally.skipped_runs);
+  for (const auto& [reason, count] : tally.skipped_cases)
+    std::printf("skipped %d cases: %s\n", count, reason.c_str());
   int declined = 0;
   for (const auto& [reason, count] : tally.declined) declined += count;
   std::printf("the JIT declined %d runs\n", declined);
@@ -102,5 +110,6 @@ int main(int argc, char** argv) {
     std::printf("  %d: %s\n", count, reason.c_str());
   std::printf("the largest error that passed is %.2f of its tolerance\n", tally.closest_call);
   std::printf("%d passed, %d failed\n", tally.passed, tally.failed);
-  return tally.failed == 0 ? 0 : 1;
+  constexpr int kAllSkipped = 77;  // as Meson reads it
+  return tally.failed > 0 ? 1 : tally.passed > 0 ? 0 : kAllSkipped;
 }

@@ -1,6 +1,7 @@
 // Every instruction set and backend that this build and CPU can run.
 #pragma once
 
+#include <turnpike/audio_model.h>
 #include <turnpike/plan.h>
 
 #include <cstdlib>
@@ -47,6 +48,12 @@ inline std::vector<Target> highway_targets() {
   std::vector<Target> found = targets();
   std::erase_if(found, [](const Target& target) { return target.is_jit(); });
   return found;
+}
+
+// A build without models refuses every file as unsupported, even an empty one.
+inline bool has_models() {
+  return tp::AudioModel::load(std::span<const std::byte>()).error().code() !=
+         tp::ErrorCode::unsupported;
 }
 
 // While subnormal inputs are flushed, QEMU's F16C flushes f16's subnormals too. Real CPUs do not.

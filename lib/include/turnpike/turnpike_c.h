@@ -881,6 +881,80 @@ TURNPIKE_API turnpike_code turnpike_crf_decoder_run(const turnpike_plan* plan,
                                                     size_t score_count, float* scratch,
                                                     size_t scratch_count, turnpike_error* error);
 
+/* ---- Audio models ---- */
+
+typedef struct turnpike_audio_model_desc {
+  size_t struct_size;
+  double size; /* 0 means 1, the full size */
+  double sample_rate;
+  double assumed_rate;
+  int32_t zero_is_literal; /* set it for size 0, the cheapest */
+} turnpike_audio_model_desc;
+
+/* What it points to lives as long as the plan. Text is UTF-8, and never null. */
+typedef struct turnpike_audio_model_info {
+  size_t struct_size;
+  const char* format;
+  const char* architecture;
+  double sample_rate;
+  int64_t input_channels;
+  int64_t output_channels;
+  int64_t look_back;
+  int64_t weights;
+  const double* sizes;
+  size_t sizes_count;
+  size_t steps_count;
+  const char* metadata;
+  const char* name;
+  const char* author;
+  double loudness; /* these three are 0 unless their flags below are set */
+  double input_level_dbu;
+  double output_level_dbu;
+  int32_t has_loudness;
+  int32_t has_input_level_dbu;
+  int32_t has_output_level_dbu;
+  int32_t states_rate;
+  int32_t is_recurrent;
+} turnpike_audio_model_info;
+
+typedef struct turnpike_audio_state turnpike_audio_state;
+
+/* The path is UTF-8 on every system. In these two, `desc` may be null for the defaults. */
+TURNPIKE_API turnpike_code turnpike_audio_model_load(const char* path,
+                                                     const turnpike_audio_model_desc* desc,
+                                                     const turnpike_options* options,
+                                                     turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_model_load_bytes(const void* bytes, size_t bytes_count,
+                                                           const turnpike_audio_model_desc* desc,
+                                                           const turnpike_options* options,
+                                                           turnpike_plan** plan,
+                                                           turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_model_get_info(const turnpike_plan* plan,
+                                                         turnpike_audio_model_info* info,
+                                                         turnpike_error* error);
+/* Describes a step. Past the last one, or for any other plan, it gives "". */
+TURNPIKE_API const char* turnpike_audio_model_step(const turnpike_plan* plan, size_t index);
+TURNPIKE_API turnpike_code turnpike_audio_model_make_state(const turnpike_plan* plan,
+                                                           turnpike_audio_state** state,
+                                                           turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_model_run(const turnpike_plan* plan, const float* input,
+                                                    size_t input_count, float* output,
+                                                    size_t output_count,
+                                                    turnpike_audio_state* state,
+                                                    turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_model_profile(const turnpike_plan* plan,
+                                                        const float* input, size_t input_count,
+                                                        float* output, size_t output_count,
+                                                        turnpike_audio_state* state,
+                                                        double* seconds, size_t seconds_count,
+                                                        turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_state_reset(turnpike_audio_state* state,
+                                                      turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_audio_state_copy_from(turnpike_audio_state* state,
+                                                          const turnpike_audio_state* other,
+                                                          turnpike_error* error);
+TURNPIKE_API void turnpike_audio_state_destroy(turnpike_audio_state* state);
+
 #ifdef __cplusplus
 }
 #endif
