@@ -24,9 +24,9 @@ constexpr double kMostExtraSeconds = 3;
 
 }  // namespace
 
-void Contest::add_case(const std::string& spec) {
+void Contest::add_case(const std::string& spec, const Players& players) {
   const std::size_t first = entries_.size();
-  for (const Contestant& c : contestants(problems_.emplace_back(spec), threads_, timer_))
+  for (const Contestant& c : contestants(problems_.emplace_back(spec), players, threads_, timer_))
     entries_.push_back({spec + "/" + c.name, c, entries_.size() == first ? 0 : first});
 }
 

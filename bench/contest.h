@@ -13,7 +13,7 @@ class Contest {
  public:
   explicit Contest(int threads) : threads_(threads), timer_(threads) {}
 
-  void add_case(const std::string& spec);
+  void add_case(const std::string& spec, const Players& players);
   // Runs that many repetitions, and a bounded number more while a control is out.
   void run(int repetitions);
   // Prints Google Benchmark's JSON.

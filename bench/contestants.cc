@@ -10,7 +10,7 @@
 #endif
 
 #include "bench/peers/peers.h"
-#include "support/compare.h"
+#include "bench/referee.h"
 
 namespace bench {
 namespace {
@@ -22,34 +22,6 @@ double heap_bytes() {
   return 0;
 #endif
 }
-
-// Holds every output to the first that it saw.
-class Referee {
- public:
-  explicit Referee(Problem& problem) : p_(problem) {}
-
-  // Returns the seconds that the call took.
-  double check(const std::string& name, const Call& call) {
-    p_.reset();
-    const std::vector<float> before(p_.out.begin(), p_.out.end());
-    const double seconds = seconds_of(call);
-    if (std::ranges::equal(before, p_.out) && (p_.positions.empty() || p_.positions[0] < 0))
-      throw std::runtime_error(name + " wrote nothing");
-    if (first_.empty()) first_.assign(p_.out.begin(), p_.out.end());
-    if (first_positions_.empty()) first_positions_ = p_.positions;
-    const double sum_noise = p_.op == "sum" ? 1e-5 * std::sqrt(p_.n) : 0;
-    const std::string difference = test::worst_element(p_.out, first_, {1e-4 + sum_noise, 1e-3}) +
-                                   test::worst_element(p_.positions, first_positions_);
-    if (!difference.empty())
-      throw std::runtime_error(name + " disagrees with the first contestant at " + difference);
-    return seconds;
-  }
-
- private:
-  Problem& p_;
-  std::vector<float> first_;
-  std::vector<Index> first_positions_;
-};
 
 std::optional<Contestant> ours(Problem& problem, const tp::Options& options, Referee& referee) {
   Contestant c = {tp::name(options.backend), [&problem, options] {
@@ -75,6 +47,8 @@ struct Entrant {
   Way way;
   Call call;
   double time;
+  std::string version;
+  std::map<std::string, double> counters = {};
 };
 
 // Sorts the entrants by their times over some rounds.
@@ -88,14 +62,8 @@ void race(std::vector<Entrant>& entrants, Timer& timer, int rounds, double secon
   std::ranges::sort(entrants, {}, &Entrant::time);
 }
 
-std::optional<Contestant> at_its_best(const Peer& peer, Problem& problem, int threads,
-                                      Referee& referee, Timer& timer) {
-  std::vector<Entrant> entrants;
-  for (const Way& way : peer.ways(problem, threads)) {
-    problem.reset();
-    if (const Call call = way.make())
-      entrants.push_back({way, call, referee.check(peer.name + (" (" + way.name + ")"), call)});
-  }
+std::optional<Contestant> fastest(const std::string& name, std::vector<Entrant> entrants,
+                                  Timer& timer) {
   if (entrants.empty()) return {};
   const auto drop_slower = [&](double factor, double margin) {
     std::erase_if(entrants, [limit = factor * entrants[0].time + margin](const Entrant& entrant) {
@@ -108,8 +76,36 @@ std::optional<Contestant> at_its_best(const Peer& peer, Problem& problem, int th
   race(entrants, timer, 5, 0.2);
   drop_slower(1.4, 0);
   race(entrants, timer, 25, 0.4);
-  const Way& best = entrants[0].way;
-  return Contestant{peer.name, best.make, peer.version + ": " + best.name};
+  const Entrant& best = entrants[0];
+  return Contestant{name, best.way.make, best.version + ": " + best.way.name, best.counters};
+}
+
+std::vector<Entrant> entrants(const Peer& peer, Problem& problem, int threads, Referee& referee) {
+  std::vector<Entrant> all;
+  for (const Way& way : peer.ways(problem, threads)) {
+    problem.reset();
+    if (const Call call = way.make()) {
+      const double seconds = referee.check(peer.name + (" (" + way.name + ")"), call);
+      all.push_back({way, call, seconds, peer.version});
+    }
+  }
+  return all;
+}
+
+std::vector<Entrant> entrants(const std::vector<const tp_bench_player*>& libraries,
+                              Problem& problem, Referee& referee) {
+  std::vector<Entrant> all;
+  for (const tp_bench_player* player : libraries) {
+    const Way way = {player->way, [player, &problem] { return player_call(*player, problem); }};
+    const Call call = way.make();
+    if (!call) continue;
+    Entrant& entrant = all.emplace_back(Entrant{way, call, 0, player->version});
+    if (!player->is_yardstick)
+      entrant.counters["difference"] =
+          referee.check_roughly(player->name + (" (" + way.name + ")"), call);
+    entrant.time = seconds_of(call);
+  }
+  return all;
 }
 
 // The others measure Turnpike against itself, on a plain twin of the case.
@@ -120,7 +116,8 @@ bool is_for_peers(const Problem& problem) {
 
 }  // namespace
 
-std::vector<Contestant> contestants(Problem& problem, int threads, Timer& timer) {
+std::vector<Contestant> contestants(Problem& problem, const Players& players, int threads,
+                                    Timer& timer) {
   // Without the cache, each plan pays for its code, and has its own copy.
   tp::set_jit_limits({.cached_kernels = 0});
   const tp::Executor executor = threads > 1 ? tp::openmp_executor(threads) : tp::Executor{};
@@ -134,8 +131,13 @@ std::vector<Contestant> contestants(Problem& problem, int threads, Timer& timer)
   all.push_back({"control", all[0].make, all[0].label});
   for (const tp::Backend backend : {tp::Backend::highway, tp::Backend::jit})
     enter(ours(problem, {.backend = backend, .executor = executor}, referee));
-  for (const Peer& peer : peers()) {
-    if (is_for_peers(problem)) enter(at_its_best(peer, problem, threads, referee, timer));
+  if (problem.family == Family::model) {
+    all[0].counters["frames"] = static_cast<double>(problem.steps);
+    for (const auto& [name, libraries] : players)
+      enter(fastest(name, entrants(libraries, problem, referee), timer));
+  } else if (is_for_peers(problem)) {
+    for (const Peer& peer : peers())
+      enter(fastest(peer.name, entrants(peer, problem, threads, referee), timer));
   }
   return all;
 }

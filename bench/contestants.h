@@ -1,6 +1,7 @@
-// Who runs a case: Turnpike's backends, the control, and each peer in its fastest way.
+// Who runs a case: Turnpike's backends, the control, and each peer or player in its fastest way.
 #pragma once
 
+#include "bench/players.h"
 #include "bench/timing.h"
 
 namespace bench {
@@ -14,6 +15,7 @@ struct Contestant {
 
 // The first is "automatic", and the second "control", which makes the same plan. Throws
 // std::runtime_error unless all give the same output.
-std::vector<Contestant> contestants(Problem& problem, int threads, Timer& timer);
+std::vector<Contestant> contestants(Problem& problem, const Players& players, int threads,
+                                    Timer& timer);
 
 }  // namespace bench

@@ -1,7 +1,8 @@
 // The program behind bench/compare.
-//   turnpike-bench [--threads=N] [--repetitions=N] SPEC...   times the cases together, as JSON
-//   turnpike-bench --check SPEC...                           only reads them
-//   turnpike-bench --machine                                 measures the machine's limits
+//   turnpike-bench [FLAG...] SPEC...           times the cases together, as JSON
+//   turnpike-bench --check [FLAG...] SPEC...   only reads them
+//   turnpike-bench --machine                   measures the machine's limits
+// The flags are --threads=N, --repetitions=N and --player=FILE.
 #include <cstdio>
 
 #include "bench/contest.h"
@@ -10,6 +11,7 @@
 int main(int argc, char** argv) {
   benchmark::BenchmarkReporter::Context::executable_name = argv[0];
   std::vector<std::string> specs;
+  bench::Players players;
   int threads = 1;
   int repetitions = 9;
   bool check_only = false;
@@ -26,6 +28,8 @@ int main(int argc, char** argv) {
         threads = number();
       } else if (word.starts_with("--repetitions=")) {
         repetitions = number();
+      } else if (word.starts_with("--player=")) {
+        bench::add_player(players, word.substr(word.find('=') + 1));
       } else if (check_only) {
         const bench::Problem unused(word);
       } else {
@@ -34,7 +38,7 @@ int main(int argc, char** argv) {
     }
     if (specs.empty()) return 0;
     bench::Contest contest(threads);
-    for (const std::string& spec : specs) contest.add_case(doing = spec);
+    for (const std::string& spec : specs) contest.add_case(doing = spec, players);
     contest.run(repetitions);
     contest.print();
   } catch (const std::exception& problem) {

@@ -23,7 +23,7 @@ benchmark_dep = dependency(
   include_type: 'system',
 )
 openmp_dep = dependency('openmp', required: extras['bench'])
-if not benchmark_dep.found() or not openmp_dep.found()
+if not benchmark_dep.found() or not openmp_dep.found() or not model_dep.found()
   subdir_done()
 endif
 
@@ -34,9 +34,12 @@ bench_sources = files(
   'contestants.cc',
   'formulas.cc',
   'main.cc',
+  'players.cc',
   'problem.cc',
   'problem_conv.cc',
+  'problem_model.cc',
   'problem_rows.cc',
+  'referee.cc',
   'spec.cc',
   'timing.cc',
   'turnpike_calls.cc',
@@ -99,7 +102,7 @@ executable(
   'turnpike-bench',
   bench_sources,
   link_with: native_lib,
-  dependencies: [support_dep, peers_dep, benchmark_dep, openmp_dep],
+  dependencies: [support_dep, model_dep, peers_dep, benchmark_dep, openmp_dep, dependency('dl')],
   override_options: cpp20 + ['optimization=2'],
   include_directories: '..',
   implicit_include_directories: false,

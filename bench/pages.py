@@ -99,6 +99,8 @@ def capped(run: Run) -> Table:
 def trusted_run(path: Path) -> Run:
     """Stops the program unless every peer ran and every control held."""
     run = Run(json.loads(path.read_text()))
+    # A model's peers are players, which these runs do not have.
+    run.cases = {spec: case for spec, case in run.cases.items() if not spec.startswith("model:")}
     if missing := [name for peer, name in PEER_NAMES.items() if peer not in run.versions()]:
         sys.exit(f"Nothing is published: {path} has no times for {', '.join(missing)}.")
     if run.failed_controls():

@@ -244,6 +244,8 @@ Problem::Problem(const std::string& text) {
     read_adaptive_pool(spec);
   } else if (op == "embedding_bag") {
     read_embedding_bag(spec);
+  } else if (op == "model") {
+    read_model(spec);
   } else if (op == "sgd" || op == "adam") {
     read_optimiser(spec);
   } else {

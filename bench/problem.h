@@ -4,6 +4,7 @@
 #include <turnpike/turnpike.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,7 +16,18 @@ namespace bench {
 
 namespace tp = turnpike;
 
-enum class Family { recurrent, pool, dense, conv, matmul, elementwise, formula, reduction, other };
+enum class Family {
+  recurrent,
+  pool,
+  dense,
+  conv,
+  matmul,
+  elementwise,
+  formula,
+  reduction,
+  model,
+  other
+};
 
 // What a case is fed. docs/benchmarking.md describes each.
 enum class Signal { noise, unbiased, silence, restored, faded, decayed };
@@ -41,7 +53,7 @@ struct Problem {
   // A matrix of rows by n, or a product of rows by k with n by k. For a recurrent layer rows is the
   // batch, k the input and n the hidden size; for a pooling they are the batch, the plane and the
   // channels. A softmax or a reduction is along the middle axis of rows by n by k. For a
-  // convolution or a matmul, rows is the batch.
+  // convolution or a matmul, rows is the batch. For a model, steps is the frames of a call.
   Index rows = 1;
   Index k = 1;
   Index n = 1;
@@ -65,6 +77,10 @@ struct Problem {
   // An adaptive pooling. `pool` is the plain one with the same windows, unless they are uneven.
   std::optional<tp::PoolDesc> adaptive;
   bool uneven = false;
+  std::filesystem::path model_file;
+  tp::AudioModelDesc model;
+  // How many calls it takes to use up the input. Each has all of `out`.
+  Index calls = 1;
 
   // Recurrent: x, then per direction PyTorch's four tensors. Pooling: x, dy. Dense and
   // convolution: x, weights, bias; for a stream, then x's two parts: the history and the frames.
@@ -103,6 +119,7 @@ struct Problem {
   void read_reduction(Spec& spec);
   void read_adaptive_pool(Spec& spec);
   void read_embedding_bag(Spec& spec);
+  void read_model(Spec& spec);
   void read_optimiser(Spec& spec);
   void read_rows(Spec& spec);
   void save(std::span<float> buffer);
@@ -112,8 +129,19 @@ struct Problem {
   std::vector<Saved> saved_;
 };
 
-// A call, with everything made and bound beforehand. Its first use starts from a zero state.
+// A call, with everything made and bound beforehand. Its first use starts from a zero state, or
+// for a model from the settled one.
 using Call = std::function<void()>;
+
+// Each use gives `play` the next block of a model's input, and the first again after the last.
+template <typename Play>
+Call block_by_block(const Problem& problem, const Play& play) {
+  return [play, input = problem.in[0], output = problem.out,
+          block = problem.in[0].size() / problem.calls, at = std::size_t{0}]() mutable {
+    play(input.subspan(at, block), output);
+    at = at + block == input.size() ? 0 : at + block;
+  };
+}
 
 // Throws std::runtime_error if the plan cannot be made; returns nothing if the JIT declines.
 std::optional<Call> turnpike_call(Problem& problem, const tp::Options& options,

@@ -26,9 +26,14 @@ VARIANTS: Changes = [
     (",signal=faded", ""),
     (",signal=decayed", ""),
     (",dilation=512,", ",dilation=1,"),
+    (",frames=16", ""),
 ]
 # The same for the cases that are ten times their base case.
 GROWTH: Changes = [("steps=1000", "steps=100"), ("batch=10,", "batch=1,"), ("x20x200", "x20x20")]
+
+
+def peer_name(peer: str) -> str:
+    return PEER_NAMES.get(peer, peer)
 
 
 def base_case(spec: str, among: Container[str], changes: Changes) -> str | None:
@@ -48,8 +53,19 @@ class Case:
         others = [self.times[name] for name in against if name in self.times]
         return min(others) / self.times[ours] if others and ours in self.times else None
 
+    def players(self) -> list[str]:
+        return [name for name in self.times if name not in (*OURS, "control", *PEERS)]
+
+    def peers(self) -> list[str]:
+        """A player is one if its output was checked."""
+        return [*PEERS, *(name for name in self.players() if "difference" in self.entries[name])]
+
+    def frames(self) -> float:
+        """Of a model's call."""
+        return float(self.entries["automatic"].get("frames", 1))
+
     def fastest_peer(self) -> str | None:
-        ran = [(self.times[peer], peer) for peer in PEERS if peer in self.times]
+        ran = [(self.times[peer], peer) for peer in self.peers() if peer in self.times]
         return min(ran)[1] if ran else None
 
     def way(self, peer: str) -> str:
@@ -60,7 +76,7 @@ class Case:
         peer = self.fastest_peer()
         if peer == "eigen" and self.way(peer) == "compile-time sizes":
             return "Eigen with compile-time sizes"
-        return PEER_NAMES[peer] if peer else None
+        return peer_name(peer) if peer else None
 
     def control(self) -> float:
         return self.times["control"] / self.times["automatic"]
@@ -94,6 +110,9 @@ class Run:
             groups.setdefault(case.group, []).append(case)
         return groups
 
+    def players(self) -> list[str]:
+        return sorted({name for case in self.cases.values() for name in case.players()})
+
     def limit(self, case: Case) -> float:
         """Microseconds at the FMA peak, or to fetch what each cache cannot hold."""
         work, machine = case.entries["automatic"], self.context["machine"]
@@ -110,10 +129,10 @@ class Run:
         return f"{self.context['cpu']}{f' with {isa[0]}' if isa else ''}"
 
     def versions(self) -> dict[str, str]:
-        """Of the peers that ran."""
+        """Of the peers and players that ran."""
         return {
             peer: case.entries[peer]["label"].partition(": ")[0]
-            for peer in PEERS
+            for peer in (*PEERS, *self.players())
             for case in self.cases.values()
             if peer in case.entries
         }
@@ -121,7 +140,7 @@ class Run:
     def cap(self) -> str:
         """Who keeps to --max-isa, and who does not."""
         capped = "Turnpike and oneDNN are" if "onednn" in self.versions() else "Turnpike is"
-        free = " and ".join(PEER_NAMES[peer] for peer in self.versions() if peer != "onednn")
+        free = " and ".join(peer_name(peer) for peer in self.versions() if peer != "onednn")
         others = f" Not capped, and free to use all that this CPU has: {free}." if free else ""
         return f"{capped} capped at {self.context['max_isa']}.{others}"
 
@@ -141,7 +160,7 @@ class Run:
 
     def setting(self) -> str:
         c = self.context
-        peers = ", ".join(f"{PEER_NAMES[peer]} {v}" for peer, v in self.versions().items())
+        peers = ", ".join(f"{peer_name(peer)} {v}" for peer, v in self.versions().items())
         levels = ", ".join(
             f"{x['name']} {x['bandwidth'] / 1e9:.0f}" for x in c["machine"]["levels"]
         )
@@ -190,11 +209,11 @@ def case_table(run: Run, cases: Iterable[Case]) -> Table:
                 case.spec,
                 *(time_text(case.times.get(name)) for name in OURS + PEERS),
                 control_text(case),
-                ratio_text(case.ratio(PEERS)),
+                ratio_text(case.ratio(case.peers())),
                 ratio_text(case.ratio(["highway"], "jit")),
                 f"{run.limit(case) / case.times['automatic']:.0%}",
                 time_text(case.entries["automatic"].get("create_us")),
-                f"{PEER_NAMES[peer]}: {case.way(peer)}" if peer else "-",
+                f"{peer_name(peer)}: {case.way(peer)}" if peer else "-",
             ]
         )
     return table
@@ -202,9 +221,10 @@ def case_table(run: Run, cases: Iterable[Case]) -> Table:
 
 def group_table(run: Run) -> Table:
     """Each cell is the geometric mean, with the lowest case in brackets."""
+    peers = [peer for case in run.cases.values() for peer in case.peers()]
     columns: dict[str, tuple[Sequence[str], str]] = {
-        "vs peer": (PEERS, "automatic"),
-        **{f"vs {peer}": ([peer], "automatic") for peer in PEERS},
+        "vs peer": (peers, "automatic"),
+        **{f"vs {peer}": ([peer], "automatic") for peer in (*PEERS, *run.players())},
         "highway vs runtimes": (RUNTIMES, "highway"),
         "jit gain": (["highway"], "jit"),
         "vs best": (["highway", "jit"], "automatic"),
@@ -220,9 +240,21 @@ def variant_table(run: Run) -> Table:
     table = [["case", "time", "plain case", "speed-up", "control"]]
     for spec, case in run.cases.items():
         if base := base_case(spec, run.cases, VARIANTS):
-            ours, theirs = case.times["automatic"], run.cases[base].times["automatic"]
+            ours, plain = case.times["automatic"], run.cases[base]
+            theirs = plain.times["automatic"] * case.frames() / plain.frames()
             cells = [time_text(ours), time_text(theirs), ratio_text(theirs / ours)]
             table.append([spec, *cells, control_text(case)])
+    return table
+
+
+def player_table(run: Run) -> Table:
+    table = [["case", "player", "time", "ratio", "differs by", "way"]]
+    for spec, case in run.cases.items():
+        for name in case.players():
+            difference = case.entries[name].get("difference")
+            cells = [time_text(case.times[name]), ratio_text(case.ratio([name]))]
+            cells.append("not checked" if difference is None else f"{difference:.1e}")
+            table.append([spec, name, *cells, case.way(name)])
     return table
 
 
@@ -246,6 +278,9 @@ def as_text(run: Run) -> str:
         "of limit: the machine's bound over our time.\n"
         "Groups show the geometric mean, and the lowest case in brackets."
     )
-    tables = [case_table(run, run.cases.values()), variant_table(run), group_table(run)]
+    if run.players():
+        legend += "\ndiffers by: the largest difference between a player's output and ours."
+    cases = case_table(run, run.cases.values())
+    tables = [cases, player_table(run), variant_table(run), group_table(run)]
     shown = (aligned(table) for table in tables if len(table) > 1)
     return "\n\n".join([run.setting(), *shown, legend, run.control()])

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ PEERS = ROOT / ".tools" / "peers"
 PROGRAM = BUILD / "bench" / "turnpike-bench"
 PACKAGES = ["onednn=3.13", "onnxruntime-cpp=1.24=*cpu*", "eigen=5.0"]
 ONEDNN_ISA = {"sse4": "SSE41", "avx2": "AVX2"}
+MODEL_PATH = re.compile(r"(?<=^model:(?:case|file)=)[^,]+")
 # A case whose control fails is measured again after all the others, when the machine may be calmer.
 ATTEMPTS = 3
 
@@ -73,9 +75,21 @@ def build() -> None:
 
 
 def listed_cases() -> dict[str, str]:
-    """Each SPEC's group."""
+    """Each SPEC's group. The list's paths start at ROOT, and these at the caller's directory."""
     lines = (ROOT / "bench" / "cases.txt").read_text().splitlines()
-    return {line.split()[1]: line.split()[0] for line in lines if not line.startswith("#")}
+    return {
+        MODEL_PATH.sub(lambda path: os.path.relpath(ROOT / path[0]), spec): group
+        for group, spec in (line.split() for line in lines if not line.startswith("#"))
+    }
+
+
+def available(cases: dict[str, str]) -> dict[str, str]:
+    """Leaves out the listed models whose folder is absent: it is no part of the project."""
+    folders = {spec: Path(path[0]).parent for spec in cases if (path := MODEL_PATH.search(spec))}
+    absent = {spec: folder for spec, folder in folders.items() if not folder.is_dir()}
+    for group, folder in {cases[spec]: folder for spec, folder in absent.items()}.items():
+        say(f"Skipping {group}: there is no folder {folder}.")
+    return {spec: group for spec, group in cases.items() if spec not in absent}
 
 
 def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
@@ -86,12 +100,14 @@ def chosen_cases(arguments: argparse.Namespace) -> dict[str, str]:
                 f"no group {group}; there are {', '.join(dict.fromkeys(listed.values()))}"
             )
     if not arguments.case and not arguments.group:
-        return listed
-    cases = {spec: group for spec, group in listed.items() if group in arguments.group}
+        return available(listed)
+    cases = available({spec: group for spec, group in listed.items() if group in arguments.group})
     for spec in map(str.strip, arguments.case):
         if spec.startswith("-"):
             raise Failure(f"{spec}: expected a SPEC such as lstm:input=1,hidden=16")
         cases[spec] = listed.get(spec, "yours")
+    if not cases:
+        raise Failure("no case is left to run")
     return cases
 
 
@@ -122,10 +138,11 @@ def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, A
     if arguments.max_isa:
         env["TURNPIKE_MAX_ISA"] = arguments.max_isa
         env["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISA[arguments.max_isa]
-    run(PROGRAM, "--check", *cases)
+    players = [f"--player={path}" for path in arguments.player]
+    run(PROGRAM, "--check", *players, *cases)
     say("Measuring the machine's limits ...")
     machine = json.loads(run(PROGRAM, "--machine"))
-    flags = [f"--threads={arguments.threads}", f"--repetitions={arguments.repetitions}"]
+    flags = [f"--threads={arguments.threads}", f"--repetitions={arguments.repetitions}", *players]
     parts: dict[int, dict[str, Any]] = {}
     todo = dict(enumerate(batches(cases)))
     total = len(todo)
@@ -166,6 +183,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--case", action="append", default=[], metavar="SPEC", help="as lstm:input=1,hidden=16")
     add("--group", action="append", default=[], help="a group of bench/cases.txt")
+    add("--player", action="append", default=[], metavar="FILE", help="time it on the models")
     add("--json", type=Path, metavar="FILE", help="also write Google Benchmark's JSON")
     add("--threads", type=positive, default=1, metavar="N")
     add("--max-isa", choices=list(ONEDNN_ISA), help="cap Turnpike and oneDNN, but no other peer")

@@ -10,12 +10,19 @@ namespace bench {
 Spec::Spec(const std::string& text) {
   std::istringstream parts(text);
   std::getline(parts, op_, ':');
+  std::string key;
   for (std::string pair; std::getline(parts, pair, ',');) {
     const std::size_t equals = pair.find('=');
+    // The names of amp models often have commas.
+    if (equals == std::string::npos && (key == "case" || key == "file")) {
+      values_[key].append(",").append(pair);
+      continue;
+    }
     if (equals == std::string::npos)
       throw std::runtime_error("got \"" + pair + "\", expected key=value");
-    if (!values_.emplace(pair.substr(0, equals), pair.substr(equals + 1)).second)
-      throw std::runtime_error(pair.substr(0, equals) + " is given twice");
+    key = pair.substr(0, equals);
+    if (!values_.emplace(key, pair.substr(equals + 1)).second)
+      throw std::runtime_error(key + " is given twice");
   }
 }
 
@@ -61,6 +68,15 @@ int Spec::choice(const std::string& key, const std::vector<std::string>& choices
   std::string message = key + ": got \"" + text + "\", expected one of";
   for (const std::string& name : choices) message.append(" ").append(name);
   throw std::runtime_error(message);
+}
+
+double Spec::fraction(const std::string& key, double fallback) {
+  if (!has(key)) return fallback;
+  const std::string text = text_of(key, "");
+  std::istringstream stream(text);
+  double value = 0;
+  if (stream >> value && stream.eof() && value >= 0 && value <= 1) return value;
+  throw std::runtime_error(key + ": got \"" + text + "\", expected a number from 0 to 1");
 }
 
 void Spec::check_all_used() const {

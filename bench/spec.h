@@ -24,6 +24,10 @@ class Spec {
                            const std::string& fallback = "");
   // The position of the value among the choices, of which the first is the default.
   int choice(const std::string& key, const std::vector<std::string>& choices);
+  // From 0 to 1.
+  double fraction(const std::string& key, double fallback);
+  std::string path(const std::string& key) { return text_of(key, ""); }
+  [[nodiscard]] bool has(const std::string& key) const { return values_.contains(key); }
   void check_all_used() const;
 
  private:

@@ -28,6 +28,7 @@ class Maker {
       case Family::matmul: return matmul();
       case Family::formula: return p_.formula ? formula() : activation();
       case Family::reduction: return reduction();
+      case Family::model: return model();
       default: return other();
     }
   }
@@ -57,6 +58,15 @@ class Maker {
     return bound_call(op, in(0), p_.out);
   }
   [[nodiscard]] std::span<const float> in(std::size_t i) const { return p_.in[i]; }
+
+  Call model() {
+    const auto model = made(tp::AudioModel::load(p_.model_file, p_.model, options_));
+    description_ = model.describe();
+    const auto state = std::make_shared<tp::AudioState>(made(model.make_state()));
+    return block_by_block(p_, [model, state](std::span<const float> x, std::span<float> y) {
+      model.run(x, y, *state);
+    });
+  }
 
   Call recurrent() {
     std::vector<tp::RecurrentWeights> weights;

@@ -8,7 +8,7 @@ if not json_dep.found()
 endif
 if not json_dep.found() and cpp.has_header(
   'nlohmann/json.hpp',
-  required: extras['tests'].enabled() or extras['examples'].enabled(),
+  required: extras['tests'].enabled() or extras['examples'].enabled() or extras['bench'].enabled(),
 )
   json_dep = declare_dependency()
 endif
