@@ -4,8 +4,9 @@ sndfile_dep = dependency('sndfile', required: extras['examples'])
 if sndfile_dep.found() and model_dep.found()
   vad = executable(
     'vad',
-    'audio_file.cc',
+    '../tools/audio_reader.cc',
     'vad.cc',
+    include_directories: '../tools',
     dependencies: [model_dep, sndfile_dep],
     override_options: cpp20,
   )

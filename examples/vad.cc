@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <numeric>
 #include <stdexcept>
 
-#include "audio_file.h"
+#include "audio_reader.h"
 #include "silero.h"
 
 namespace {
@@ -85,16 +86,35 @@ safetensors::File read_weights(const std::string& path) {
   }
 }
 
+// Mixes the channels down into the frame, with zeros past the end. Returns how many samples were
+// real.
+std::size_t read_mono(AudioReader& audio, std::span<float> frame) {
+  const std::span<const float> samples = audio.read(frame.size());
+  const std::size_t count = samples.size() / audio.channels();
+  std::ranges::fill(frame, 0.0f);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto channels = samples.subspan(i * audio.channels(), audio.channels());
+    frame[i] = std::accumulate(channels.begin(), channels.end(), 0.0f) /
+               static_cast<float>(channels.size());
+  }
+  return count;
+}
+
 void run(const Arguments& arguments) {
   Silero network(read_weights(arguments.paths[0]), arguments.storage);
-  AudioFile audio(arguments.paths[1], Silero::kSampleRate);
+  AudioReader audio(arguments.paths[1]);
+  if (audio.sample_rate() != Silero::kSampleRate) {
+    throw std::runtime_error(arguments.paths[1] + ": the sample rate is " +
+                             std::to_string(audio.sample_rate()) + " Hz, expected " +
+                             std::to_string(Silero::kSampleRate) + " Hz");
+  }
 
   // Nothing is printed until the whole file has been read without fault.
   std::vector<float> probabilities;
   std::array<float, Silero::kFrame> frame;
   std::chrono::duration<double> busy{};
   double duration = 0;
-  while (const std::size_t count = audio.read(frame)) {
+  while (const std::size_t count = read_mono(audio, frame)) {
     const auto start = std::chrono::steady_clock::now();
     const float probability = network.step(frame);
     busy += std::chrono::steady_clock::now() - start;

@@ -10,6 +10,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from audio_files import FLAC_16, encode, silent_mp3, with_id3v1, with_id3v2
+
 VAD, CHECK_CASES = sys.argv[1:3]
 SHAPES = {"stft_conv.weight": [258, 1, 256], "final_conv.weight": [1, 128, 1]}
 SHAPES |= {"final_conv.bias": [1], "lstm_cell.bias_ih": [512], "lstm_cell.bias_hh": [512]}
@@ -17,6 +19,7 @@ SHAPES |= {"lstm_cell.weight_ih": [512, 128], "lstm_cell.weight_hh": [512, 128]}
 for number, (outputs, inputs) in enumerate([(128, 129), (64, 128), (64, 64), (128, 64)], 1):
     SHAPES |= {f"conv{number}.weight": [outputs, inputs, 3], f"conv{number}.bias": [outputs]}
 TONE = [int(8000 * math.sin(i * i / 9000)) for i in range(1300)]
+FLAC = encode([[sample / 32768 for sample in TONE]], 16000, FLAC_16)
 
 
 def safetensors(tensors, metadata=None):
@@ -77,6 +80,11 @@ class Vad(unittest.TestCase):
         ]:
             self.assertEqual(self.probabilities(audio), want)
 
+    def test_tags_are_no_damage(self):
+        self.assertEqual(self.probabilities(with_id3v1(FLAC)), self.probabilities(FLAC))
+        silence = self.probabilities(wav(pcm([0] * 50 * 576)))
+        self.assertEqual(self.probabilities(with_id3v2(silent_mp3(50))), silence)
+
     def test_report(self):
         output = run(VAD, self.weights, wav(pcm(TONE))).stdout
         for words in ["Speech segments", "Timeline", "lstm 128->128", "Real-time factor"]:
@@ -84,7 +92,7 @@ class Vad(unittest.TestCase):
 
     def test_bad_audio(self):
         self.refused(self.weights, wav(pcm(TONE), rate=44100), "44100 Hz, expected 16000")
-        self.refused(self.weights, wav(pcm(TONE))[:-500], "truncated")
+        self.refused(self.weights, FLAC[:-500], "truncated")
         self.refused(self.weights, wav(b""), "no samples")
         self.refused(self.weights, b"plain text", "cannot read it as audio")
 
