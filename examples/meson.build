@@ -1,4 +1,5 @@
 demo = executable('demo', 'demo.cc', dependencies: turnpike_dep, override_options: cpp20)
+amp = executable('amp', 'amp.cc', dependencies: turnpike_dep, override_options: cpp20)
 
 sndfile_dep = dependency('sndfile', required: extras['examples'])
 if sndfile_dep.found() and model_dep.found()
