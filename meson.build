@@ -19,7 +19,7 @@ endif
 
 # A subproject builds only the library, unless it is asked for more.
 extras = {}
-foreach name : ['tests', 'bench', 'examples']
+foreach name : ['tests', 'bench', 'examples', 'tools']
   extras += {name: get_option(name).disable_auto_if(meson.is_subproject())}
 endforeach
 
@@ -30,7 +30,7 @@ subdir('lib')
 if extras['tests'].allowed() or extras['examples'].allowed() or extras['bench'].allowed()
   subdir('tests/support')
 endif
-foreach name : ['examples', 'tests', 'bench']
+foreach name : ['tools', 'examples', 'tests', 'bench']
   if extras[name].allowed()
     subdir(name)
   endif

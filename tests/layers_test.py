@@ -26,6 +26,7 @@ ALLOWED = {
     "jit_kernels": [PUBLIC, SYSTEM, r'"(contract|jit_kernels)/.*', r"<xbyak/.*"],
     "tests/reference": [PUBLIC, r'"reference/.*'],
     "examples": [PUBLIC, r'"\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp)>"],
+    "tools": [PUBLIC, SYSTEM, r'"\w+\.h"', r"<((sndfile|soxr)\.h|(CLI|nlohmann)/\w+\.hpp)>"],
     "bench": [PUBLIC, r'"(bench|support|examples)/.*', r"<(?!hwy|xbyak).*>"],
 }
 # What may not be written in a folder at all, outside files whose names start with "emitter".

@@ -149,9 +149,16 @@ if meson.is_cross_build() or host_machine.system() != 'linux'
   subdir_done()
 endif
 
+clipper = files('../examples/models/clipper.nam')
 if is_variable('vad')
   test('programs', python, args: [files('programs_test.py'), vad, check_cases], timeout: 300)
   test('demo', demo, timeout: 300)
+  test('amp', amp, args: clipper)
+endif
+if is_variable('turnpike_command')
+  test('command', python, args: [files('command_test.py'), turnpike_command, clipper], timeout: 300)
+else
+  test('command', python, args: ['-c', 'print("skipped: the command is not built"); exit(77)'])
 endif
 
 promise_tests = executable(

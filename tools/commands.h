@@ -1,0 +1,13 @@
+// The subcommands. Each throws std::runtime_error with a message for the user.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "model_file.h"
+
+void run(const ModelFile& file, const std::string& input_path, const std::string& output_path,
+         const std::vector<float>& knobs);
+void info(const ModelFile& file, bool as_json);
+void bench(const ModelFile& file, std::size_t block, bool as_json);

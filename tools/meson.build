@@ -1,0 +1,32 @@
+wanted = extras['tools'].require(has_models, error_message: 'the command needs the feature models')
+wanted = wanted.require(host_machine.system() != 'windows', error_message: 'the command needs POSIX')
+
+tool_deps = [turnpike_dep, json_dep]
+foreach name : ['sndfile', 'soxr', 'CLI11']
+  tool_deps += dependency(name, required: wanted, include_type: 'system')
+  if not tool_deps[-1].found()
+    subdir_done()
+  endif
+endforeach
+
+turnpike_command = executable(
+  'turnpike',
+  'audio_reader.cc',
+  'audio_writer.cc',
+  'bench.cc',
+  'info.cc',
+  'main.cc',
+  'model_file.cc',
+  'pending_file.cc',
+  'player.cc',
+  'progress.cc',
+  'resampler.cc',
+  'run.cc',
+  'text.cc',
+  'timing.cc',
+  dependencies: tool_deps,
+  # The time goes into the libraries, and CLI11 and JSON are slow to optimise.
+  override_options: ['cpp_std=c++20', 'cpp_eh=default', 'optimization=1'],
+  install: not meson.is_subproject(),
+  install_rpath: get_option('prefix') / get_option('libdir'),
+)
