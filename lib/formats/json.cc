@@ -138,6 +138,7 @@ Index Json::whole(Index least, Index most) const {
   if (is_whole && !is_large && number_ >= static_cast<double>(least))
     return static_cast<Index>(number_);
   if (least == most) refuse({least});
+  if (most == least + 1) refuse({least, " or ", most});
   refuse({"a whole number from ", least, " to ", most},
          is_large ? ErrorCode::limit_exceeded : ErrorCode::invalid_argument);
 }
