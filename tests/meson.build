@@ -20,11 +20,17 @@ python = import('python').find_installation()
 sanitized = get_option('b_sanitize') not in ['none', '']
 # The CPU that a cross file emulates, and so the instruction set that must run.
 test_env = {'TURNPIKE_TEST_EXPECT_ISA': meson.get_external_property('expected_isa', '')}
+if sanitized or meson.is_cross_build()
+  test_env += {'TURNPIKE_TEST_MODEL_SEEDS': '2'}
+endif
 
 test_deps += declare_dependency(
   link_with: static_library(
     'support',
     'main.cc',
+    'models/small_models.cc',
+    'reference/json.cc',
+    has_models ? ['models/random_model.cc', 'reference/audio_model.cc'] : [],
     'support/every_op.cc',
     'support/guarded.cc',
     dependencies: test_deps,
@@ -56,6 +62,11 @@ suites = {
   ],
   'runtime': ['float_mode', 'runtime', 'threads'],
 }
+model_suites = ['model_files', 'model_refusals', 'model_streams', 'random_models']
+suites += {'models': has_models ? model_suites : []}
+if not has_models
+  test('models', python, args: ['-c', 'print("skipped: this build has no models"); exit(77)'])
+endif
 unit_sources = []
 foreach folder, names : suites
   foreach name : names
@@ -63,7 +74,7 @@ foreach folder, names : suites
   endforeach
 endforeach
 unit_tests = executable('unit-tests', unit_sources, dependencies: test_deps, override_options: test_options)
-foreach name : suites['ops'] + suites['runtime']
+foreach name : suites['ops'] + suites['runtime'] + suites['models']
   test(name, unit_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
 endforeach
 

@@ -138,5 +138,33 @@ class CheckCases(unittest.TestCase):
             self.assertIn(words, done.stdout)
             self.assertTrue(done.stdout.endswith("1 passed, 1 failed\n"))
 
+    def model_case(self, weights, y, file="amp.nam", **changes):
+        config = {"receptive_field": 2, "bias": False}
+        model = {"version": "0.5.0", "architecture": "Linear", "config": config, "weights": weights}
+        metadata = {"op": "model", "file": file, "attrs": "{}", "expect": "values"}
+        metadata |= {"atol": "0", "rtol": "0"} | changes
+        tensors = {"in.audio": ([2], [1, 2]), "out.audio": ([2], y)} if y else {}
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, file).write_text(json.dumps(model))
+            Path(folder, "case.safetensors").write_bytes(safetensors(tensors, metadata))
+            return run(CHECK_CASES, flags=[folder])
+
+    def test_models(self):
+        skipped = self.model_case([1, 3], [1, 5], file="net.onnx")
+        self.assertEqual(skipped.returncode, 77)
+        self.assertIn("skipped 1 cases", skipped.stdout)
+        if "no models" in skipped.stdout:
+            self.skipTest("this build has no models")
+        refusal = {"y": None, "expect": "refusal", "attrs": '{"mentions": "weights"}'}
+        for done, code, words in [
+            (self.model_case([1, 3], [1, 5]), 0, "1 passed"),
+            (self.model_case([1, 3], [1, 6]), 1, "in blocks of 64, element 1 of 2: got 5, want 6"),
+            (self.model_case([1], **refusal), 0, "1 passed"),
+            (self.model_case([1, 3], **refusal), 1, "a refusal was expected"),
+            (self.model_case([1], **refusal | {"attrs": '{"mentions": "x y"}'}), 1, "not mention"),
+        ]:
+            self.assertEqual(done.returncode, code, done.stdout)
+            self.assertIn(words, done.stdout)
+
 
 unittest.main(argv=sys.argv[:1])

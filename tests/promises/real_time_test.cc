@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <ucontext.h>
 
+#include "models/model_check.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
 #include "support/check.h"
@@ -71,20 +72,37 @@ void on_every_plan(bool large, const Body& body) {
   }
 }
 
-std::size_t stack_used_by(const OpUnderTest& op) {
+std::size_t stack_used_by(const std::function<tp::Status()>& run) {
   constexpr char kPaint = 0x6B;
-  static const OpUnderTest* running;
+  static const std::function<tp::Status()>* running;
   std::vector<char> stack(std::size_t{256} << 10, kPaint);
   ucontext_t here;
   ucontext_t there;
   getcontext(&there);
   there.uc_stack = {stack.data(), 0, stack.size()};
   there.uc_link = &here;
-  running = &op;
+  running = &run;
   makecontext(
-      &there, [] { running->run(); }, 0);
+      &there, [] { (*running)(); }, 0);
   swapcontext(&here, &there);
   return stack.end() - std::ranges::find_if(stack, [](char byte) { return byte != kPaint; });
+}
+
+constexpr std::size_t kMostStack = std::size_t{24} << 10;
+
+// The sums of these two have thousands of terms.
+Json wide_convnet() {
+  Json file = small_convnet();
+  file["config"]["channels"] = 2500;
+  file["weights"].items.resize(7 * 2500 + 2, 0.01);
+  return file;
+}
+
+Json long_linear() {
+  Json file = small_linear();
+  file["config"]["receptive_field"] = 5000;
+  file["weights"].items.resize(5001, 0.01);
+  return file;
 }
 
 TEST_CASE("the watch sees allocations, locks and system calls") {
@@ -107,9 +125,31 @@ TEST_CASE("the first run of every plan is safe") {
 TEST_CASE("a run needs at most 24 KiB of stack, whatever the shape") {
   std::size_t most = 0;
   for (const bool large : {false, true})
-    on_every_plan(large, [&](const OpUnderTest& op) { most = std::max(most, stack_used_by(op)); });
+    on_every_plan(large,
+                  [&](const OpUnderTest& op) { most = std::max(most, stack_used_by(op.run)); });
   std::printf("most stack used: %zu bytes\n", most);
-  CHECK(most <= 24 * 1024);
+  CHECK(most <= kMostStack);
+}
+
+// The models among the plans above are tiny, for the sake of the test of failing allocations.
+TEST_CASE("larger models keep both promises, also when they meet NaN" *
+          doctest::skip(!has_models())) {
+  for (const Json& file : {small_wavenet(), small_rtneural(), wide_convnet(), long_linear()}) {
+    on_each(targets(), [&](const Target& target) {
+      const auto model = made_on(target, load(file, {}, target.options()));
+      tp::AudioState state = made(model.make_state());
+      tp::AudioState other = made(model.make_state());
+      Floats x(100);
+      const auto run = [&] {
+        x.back() = kNan;
+        return model.run(x, x, state);
+      };
+      CHECK(under_watch([&] {
+              return run().code() == ErrorCode::not_finite && other.copy_from(state);
+            }) == 0);
+      CHECK(stack_used_by(run) <= kMostStack);
+    });
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "models/model_check.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
 #include "support/capped_new.h"
@@ -45,6 +46,16 @@ void check_fallback(const Restrict& restrict) {
                                                                                                : 4;
           }) == 0);
   }
+}
+
+// Within a second of CPU time and 1 GiB.
+void check_refused_cheaply(const std::function<tp::Status()>& attempt) {
+  CHECK(in_child([&] {
+          const rlimit memory = {rlim_t{1} << 30, rlim_t{1} << 30};
+          const rlimit seconds = {1, 1};
+          if (setrlimit(RLIMIT_AS, &memory) != 0 || setrlimit(RLIMIT_CPU, &seconds) != 0) return 1;
+          return *attempt().message() != '\0' ? 0 : 2;
+        }) == 0);
 }
 
 TEST_SUITE_BEGIN("resources");
@@ -227,13 +238,33 @@ TEST_CASE("absurd sizes are refused within a second of CPU time and 1 GiB" *
   };
   for (std::size_t i = 0; i < attempts.size(); ++i) {
     CAPTURE(i);
-    CHECK(in_child([&] {
-            const rlimit memory = {rlim_t{1} << 30, rlim_t{1} << 30};
-            const rlimit seconds = {1, 1};
-            if (setrlimit(RLIMIT_AS, &memory) != 0 || setrlimit(RLIMIT_CPU, &seconds) != 0)
-              return 1;
-            return *attempts[i]().message() != '\0' ? 0 : 2;
-          }) == 0);
+    check_refused_cheaply(attempts[i]);
+  }
+}
+
+// Each size is one that a file may have, but its weights are missing, or its histories are vast.
+TEST_CASE("so are small files of absurd models" * doctest::skip(kSanitized || !has_models())) {
+  constexpr int kWide = 1 << 16;
+  constexpr int kLong = 1 << 24;
+  std::vector<Json> files = {
+      small_slimmable_wavenet(), small_slimmable_wavenet(), small_lstm(),     small_linear(),
+      small_convnet(),           small_convnet(),           small_rtneural(), small_guitarml()};
+  files[0]["config"]["layers"].items[0]["channels"] = kWide;
+  files[0]["config"]["layers"].items[0]["slimmable"].erase("kwargs");
+  files[1]["config"]["layers"].items[0]["kernel_size"] = 1 << 20;
+  files[2]["config"]["hidden_size"] = kWide;
+  files[2]["config"]["num_layers"] = 1000;
+  files[3]["config"]["receptive_field"] = 1 << 20;
+  files[4]["config"]["dilations"] = Json::list({kLong, kLong});
+  files[4]["weights"].items.resize(33, 0.5);
+  files[5]["config"]["in_channels"] = 1000;
+  files[5]["config"]["dilations"] = Json::list({kLong});
+  files[5]["weights"].items.resize(4012, 0.5);
+  files[6]["layers"].items[0]["dilation"] = Json::list({kLong});
+  files[7]["model_data"]["hidden_size"] = kWide;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    CAPTURE(i);
+    check_refused_cheaply([&] { return load(files[i]).error(); });
   }
 }
 

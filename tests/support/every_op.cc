@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "models/random_model.h"
+#include "models/small_models.h"
 #include "support/recurrent_problem.h"
+#include "support/targets.h"
 
 namespace test {
 namespace {
@@ -138,6 +141,23 @@ class Catalogue {
         });
   }
 
+  // The frames fill several of a model's blocks, and a part of one.
+  void add_model(const std::string& name, const reference::Json& file) {
+    struct Voice : tp::AudioModel {
+      tp::AudioState state;
+    };
+    const auto make = [text = file.print()](const tp::Options& options) -> tp::Result<Voice> {
+      const auto model = tp::AudioModel::load(bytes_of(text), {}, options);
+      auto state = model ? model->make_state() : model.error();
+      if (!state) return state.error();
+      return Voice{*model, *std::move(state)};
+    };
+    add(name, 300, 300, make, [](Voice& voice, In x, Out y) {
+      voice.state.reset();
+      return voice.run(x, y, voice.state);
+    });
+  }
+
   // The second input is broadcast along the last axis, or along the first.
   void add_formula(const std::string& name, Index rows, Index columns, bool per_row) {
     const tp::FormulaDesc desc = {{{rows, columns}, {per_row ? rows : 1, per_row ? 1 : columns}}};
@@ -230,6 +250,10 @@ std::vector<OpUnderTest> every_op(bool large, double amplitude) {
   add_threaded_ops(c, large ? 4 : 1);
   add_convolutions_and_formulas(c, large ? 4 : 1);
   if (large) return c.ops;
+  if (has_models()) {
+    c.add_model("WaveNet model", small_slimmable_wavenet());
+    c.add_model("LSTM model", small_lstm());
+  }
   static const Floats transitions = Random(4).values(400);
   const std::vector<Index> rows = {1, 0, 1};
   c.add_unary<tp::Elementwise>("tanh", 100, 100, tp::ElementwiseDesc{tp::ElementwiseOp::tanh, 100});
