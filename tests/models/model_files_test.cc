@@ -262,7 +262,7 @@ TEST_CASE("other rates and sizes are refused") {
     refused(load(small_wavenet(), {.sample_rate = rate}), ErrorCode::unsupported, "48000");
   refused(load(small_lstm(), {.sample_rate = 96'000}), ErrorCode::unsupported, "48000");
   refused(load(small_guitarml(), {.sample_rate = 48'000}), ErrorCode::unsupported, "44100");
-  for (const double bad : {-1.0, double{kNan}, double{kInf}}) {
+  for (const float bad : {-1.0f, kNan, kInf}) {
     refused(load(small_wavenet(), {.size = bad}), invalid, "size");
     refused(load(small_wavenet(), {.sample_rate = bad}), invalid, "sample_rate");
     refused(load(small_wavenet(), {.assumed_rate = bad}), invalid, "assumed_rate");

@@ -127,6 +127,7 @@ TEST_CASE("info().sizes are where the model changes") {
       const auto weights_at = [&](double size) {
         return reference::model_facts(file, {size}).weights;
       };
+      const std::size_t submodels = file.get("config").get("submodels").items.size();
       REQUIRE(!sizes.empty());
       CHECK(sizes[0] == 0);
       for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -135,8 +136,9 @@ TEST_CASE("info().sizes are where the model changes") {
         const double last = i + 1 < sizes.size() ? sizes[i + 1] - 0x1p-50 : 1;
         REQUIRE(sizes[i] <= last);
         CHECK(weights_at(sizes[i]) == weights_at(last));
-        if (i > 0) CHECK(weights_at(sizes[i]) != weights_at(sizes[i - 1]));
+        if (i > 0 && submodels == 0) CHECK(weights_at(sizes[i]) > weights_at(sizes[i - 1]));
       }
+      if (submodels > 0) CHECK(sizes.size() == submodels);
       const double middle = sizes[sizes.size() / 2];
       CHECK(made(load(file, {.size = middle})).info().weights == weights_at(middle));
     });
