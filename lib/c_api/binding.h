@@ -83,7 +83,9 @@ template <typename Handle, typename Make>
   return guarded<bool>([&] {
            auto result = make();
            if (!result) throw Failure(result.error());
-           *handle = std::make_unique<Handle>(Handle{*std::move(result)}).release();
+           // In place: moving a handle would need code for every op that it can hold.
+           // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): guarded() is the handler.
+           *handle = new Handle{*std::move(result)};
            return true;
          })
       .error();
