@@ -40,6 +40,10 @@ struct SequenceShape {
   Index inputs = 0;
   Index units = 0;
   int lanes = 1;
+  // If not 0, the kernel is a *pair*, which only the JIT has. A second Args follows the first, with
+  // the same number of steps and this many inputs, and each one's products fill the other's wait
+  // for its gates. The second may read outputs of the first that are at least a step old.
+  Index second_inputs = 0;
   auto operator<=>(const SequenceShape&) const = default;
 
   [[nodiscard]] Index rows() const { return kInputRow + inputs + units; }

@@ -16,7 +16,7 @@ struct SequenceSchedule {
     // There is a single block, and all of h is in registers. Each gate's product is left until the
     // recipe asks for its sum, so the first gates are under way while the later are multiplied.
     on_demand,
-    // The sums of all blocks are in registers at once, so one broadcast serves them all.
+    // The sums of several blocks are in registers at once, so one broadcast serves them all.
     all_sums,
     // One block after another.
     by_block,
@@ -31,16 +31,23 @@ struct SequenceSchedule {
   // To park a value is to move it to the stack until the gates need it, which frees its register.
   bool parks_candidate_input = false;  // a GRU's
 
-  // all_sums: this many last rows are done block by block, so that a block's share fills the wait
+  // all_sums: the most blocks at once.
+  Index blocks_together = 1;
+  // This many last rows are done block by block, so that a block's share fills the wait
   // for the gates of the block before.
   Index last_rows = 0;
-  bool parks_last_block = false;
 
   // by_block: the next block's rows are spread evenly over this many instructions of the gates, or
   // follow the gates if it is 0.
   Index woven_over = 0;
   bool parks_woven_block = false;
 };
+
+// The arithmetic instructions of a gate's activation, over all of which a pair spreads its
+// products.
+inline constexpr Index kActivationInstructions = 12;
+
+constexpr int activations_of(Stage stage) { return stage == Stage::lstm ? 5 : gate_count(stage); }
 
 inline SequenceSchedule schedule_for(const SequenceShape& shape, const IsaFacts& isa) {
   using Order = SequenceSchedule::Order;
@@ -64,19 +71,33 @@ inline SequenceSchedule schedule_for(const SequenceShape& shape, const IsaFacts&
   const Index room =
       isa.registers - (schedule.holds_c ? blocks : 0) - Tuning::gate_registers(is_lean, is_roomy);
   const auto chains = static_cast<int>(std::min<Index>(schedule.chains, room / (blocks * gates)));
-  if (blocks > 1 && chains > 0) {
+  // With 16 registers the loads bound a step, and two rounds of blocks take fewer than single
+  // blocks do. That holds while the weights stay in L1.
+  const bool takes_two_rounds = !is_roomy && is_lean && blocks > 4 &&
+                                ceil_div(blocks, 2) * gates <= room &&
+                                shape.block_offset(shape.units) * kFloatBytes <= Caches{}.l1;
+  if (blocks > 1 && (chains > 0 || takes_two_rounds)) {
     schedule.order = Order::all_sums;
-    schedule.chains = chains;
+    schedule.chains = std::max(chains, 1);
+    schedule.blocks_together = chains > 0 ? blocks : ceil_div(blocks, 2);
     // 16 registers leave a block too few chains to run alone.
     schedule.last_rows = is_roomy ? std::min(Tuning::kLastSequenceRows, shape.units) : 0;
-    schedule.parks_last_block = blocks * gates + Tuning::gate_registers(true, true) > isa.registers;
     return schedule;
   }
 
-  const int activations = shape.stage == Stage::lstm ? 5 : gates;
-  if (is_roomy || is_lean) schedule.woven_over = activations * Tuning::kInstructionsPerActivation;
+  if (is_roomy || is_lean)
+    schedule.woven_over = activations_of(shape.stage) * Tuning::kInstructionsPerActivation;
   schedule.parks_woven_block = !is_roomy;
   return schedule;
+}
+
+// The blocks whose sums a pair can hold beside the other's gates, or 0 if it is not worth making.
+inline Index paired_blocks(const SequenceShape& shape, const IsaFacts& isa) {
+  if (!isa.has_fma || shape.cell != kPlainCell || shape.inputs == 0 ||
+      shape.units > Tuning::kMostPairedBlocks * shape.lanes)
+    return 0;
+  return (isa.registers - Tuning::kPairedGateRegisters) /
+         (schedule_for(shape, isa).chains * gate_count(shape.stage));
 }
 
 }  // namespace turnpike::detail

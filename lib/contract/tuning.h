@@ -266,6 +266,10 @@ struct Tuning {
   // The products of this many rows take about as long as a block's gates.
   static constexpr Index kLastSequenceRows = 16;
   static constexpr Index kInstructionsPerActivation = 10;
+  // Two streams or layers of up to this many blocks share a kernel. Larger ones wait too little for
+  // their gates to gain from that. The gates of one leave all but these registers to the other.
+  static constexpr Index kMostPairedBlocks = 2;
+  static constexpr int kPairedGateRegisters = 8;
 
   // ---- Pooling
 

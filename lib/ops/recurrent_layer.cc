@@ -78,6 +78,28 @@ void RecurrentLayer::run_level(const Call& call, Index level, const Chunk& chunk
   });
 }
 
+// The upper layer stays a step behind, so the first step and the last have no partner.
+void RecurrentLayer::run_two_levels(const Call& call, Index level, const Chunk& lower,
+                                    const Chunk& upper) const {
+  const auto args = [&](Index pass, const Chunk& chunk) {
+    return sequence_args(stack_.passes[pass], chunk, call.state + pass * stack_.h_size,
+                         call.state + c_offset_ + pass * stack_.c_size);
+  };
+  const auto part = [](SequenceShape::Args whole, Index first, Index steps) {
+    whole.x += first * whole.x_stride;
+    whole.y += first * whole.y_stride;
+    whole.steps = steps;
+    return whole;
+  };
+  const SequenceShape::Args below = args(level, lower);
+  const SequenceShape::Args above = args(level + 1, upper);
+  const Index paired = lower.steps - 1;
+  const SequenceShape::Args pair[] = {part(below, 1, paired), part(above, 0, paired)};
+  stack_.passes[level].sequence(part(below, 0, 1));
+  stack_.passes[level].two_layers(pair[0]);
+  stack_.passes[level + 1].sequence(part(above, paired, 1));
+}
+
 void RecurrentLayer::run(const Call& call) const noexcept {
   const Index steps = call.count;
   const Index batch = desc_.batch;
@@ -99,14 +121,24 @@ void RecurrentLayer::run(const Call& call) const noexcept {
     const Index first = stack_.desc.direction == Direction::reverse ? steps - done - count : done;
     Chunk chunk = {input, output, first, count, call.input<std::int32_t>(2)};
     chunk.x.data = input.at(first, 0);
-    for (Index level = 0; level < stack_.desc.layers; ++level) {
-      chunk.y = output;
-      chunk.y.data = output.at(first, 0);
+    // Each layer reads what the one before has written.
+    const auto next_chunk = [&](Index level) {
+      Chunk own = chunk;
+      own.y.data = output.at(first, 0);
       if (level + 1 < stack_.desc.layers)
-        chunk.y = {call.scratch + between_offset_ + level % 2 * between_values_, batch * out, out,
-                   h};
-      run_level(call, level, chunk);
-      chunk.x = {chunk.y.data, batch * out, out};
+        own.y = {call.scratch + between_offset_ + level % 2 * between_values_, batch * out, out, h};
+      chunk.x = {own.y.data, batch * out, out};
+      return own;
+    };
+    const bool may_pair = batch == 1 && count > 1 && chunk.lengths == nullptr;
+    for (Index level = 0; level < stack_.desc.layers; ++level) {
+      const Chunk own = next_chunk(level);
+      if (may_pair && stack_.passes[level].two_layers) {
+        run_two_levels(call, level, own, next_chunk(level + 1));
+        ++level;
+      } else {
+        run_level(call, level, own);
+      }
     }
   }
   float& backwards = call.state[needs_.state - 1];

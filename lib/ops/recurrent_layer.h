@@ -33,6 +33,7 @@ class RecurrentLayer final : public Layer {
  private:
   [[nodiscard]] Index independent_tasks(const Pass& pass, Index steps) const;
   void run_level(const Call& call, Index level, const Chunk& chunk) const;
+  void run_two_levels(const Call& call, Index level, const Chunk& lower, const Chunk& upper) const;
 
   const RecurrentStack& stack_;
   RecurrentStateDesc desc_;

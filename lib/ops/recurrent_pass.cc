@@ -32,6 +32,14 @@ class PassRunner {
       done += vectors * stack_.lanes;
     }
     if (pass_.sequence && streams_.count - done < Tuning::kLeastBatchForTiles) {
+      if (pass_.two_streams && chunk_.lengths == nullptr && streams_.count - done >= 2) {
+        const auto args = [&](Index i) {
+          return sequence_args(pass_, chunk_.from_stream(i), h(i), c(i));
+        };
+        const SequenceShape::Args pair[] = {args(done), args(done + 1)};
+        pass_.two_streams(pair[0]);
+        done += 2;
+      }
       for (; done < streams_.count; ++done) run_alone(done);
     } else {
       run_by_units(done, streams_.count - done);
@@ -209,6 +217,19 @@ class PassRunner {
 };
 
 }  // namespace
+
+SequenceShape::Args sequence_args(const Pass& pass, const Chunk& chunk, float* h, float* c) {
+  const Index start = pass.reverse ? chunk.steps - 1 : 0;
+  const Index sign = pass.reverse ? -1 : 1;
+  return {pass.sequence_weights.data(),
+          chunk.x.at(start, 0),
+          sign * chunk.x.step_stride,
+          chunk.y.at(start, 0),
+          sign * chunk.y.step_stride,
+          h,
+          c,
+          chunk.steps};
+}
 
 Index scratch_per_stream(const RecurrentStack& stack, Index block_steps) {
   Index transposed_x = 0;

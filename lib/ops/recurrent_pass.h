@@ -50,6 +50,9 @@ struct Streams {
   bool backwards;     // the panel order of the first step
 };
 
+// For the chunk's first stream, in a pass whose sequence kernel takes the inputs.
+SequenceShape::Args sequence_args(const Pass& pass, const Chunk& chunk, float* h, float* c);
+
 // In floats, and whole cache lines.
 Index scratch_per_stream(const RecurrentStack& stack, Index block_steps);
 

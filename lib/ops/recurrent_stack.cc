@@ -235,6 +235,19 @@ class PassBuilder {
   Pass pass_;
 };
 
+// A pair has the bits of two generated sequence kernels, so it serves only in place of those.
+Kernel<SequenceShape> pair_of(Planner& planner, const Pass& first, const Pass& second) {
+  for (const Pass* pass : {&first, &second}) {
+    if (!pass->sequence || pass->sequence.backend != Backend::jit ||
+        paired_blocks(pass->sequence.shape, facts_of(planner.isa())) == 0)
+      return {};
+  }
+  SequenceShape shape = first.sequence.shape;
+  shape.second_inputs = second.inputs;
+  const Kernel<SequenceShape> pair = planner.kernel(shape);
+  return pair.backend == Backend::jit ? pair : Kernel<SequenceShape>{};
+}
+
 }  // namespace
 
 RecurrentStack::RecurrentStack(Planner& planner, const RecurrentDesc& given,
@@ -268,6 +281,11 @@ RecurrentStack::RecurrentStack(Planner& planner, const RecurrentDesc& given,
     Index bytes = made.input.weight_bytes();
     for (const StageProduct& stage : made.stages) bytes += stage.product.weight_bytes();
     most_bytes = std::max(most_bytes, bytes);
+  }
+  for (Index i = 0; i < count; ++i) {
+    passes[i].two_streams = pair_of(planner, passes[i], passes[i]);
+    if (directions == 1 && i % 2 == 1)
+      passes[i - 1].two_layers = pair_of(planner, passes[i - 1], passes[i]);
   }
   input_rows = planner.tuning().input_rows(most_bytes);
   copy = planner.highway_kernel(CopyShape{});

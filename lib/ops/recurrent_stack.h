@@ -30,6 +30,9 @@ struct Pass {
   // One stream through all its steps, if the layer is small.
   Kernel<SequenceShape> sequence;
   AlignedBuffer sequence_weights;
+  // Pairs, if it is very small: two streams; and one stream through this layer and the next.
+  Kernel<SequenceShape> two_streams;
+  Kernel<SequenceShape> two_layers;
   AlignedBuffer peepholes;  // [3][slot_size]
 };
 
