@@ -202,9 +202,13 @@ void Emitter::weave(int count, const std::function<void(int)>& strand) {
   std::vector<std::vector<std::size_t>> cuts(count);
   std::size_t turns = 0;
   claimed_ = 0;
-  // A strand may use up a value that it is given, but a later strand must not take that register.
-  for (int index = 0; index < registers(); ++index)
-    barred_ |= holders_[index] != 0 ? std::uint64_t{1} << index : 0;
+  // A strand may use up a value that it is given, and then has that register to itself too.
+  const auto held = [&] {
+    std::uint64_t bits = 0;
+    for (int r = 0; r < registers(); ++r) bits |= std::uint64_t{holders_[r] != 0} << r;
+    return bits;
+  };
+  const std::uint64_t given = held();
   for (int i = 0; i < count; ++i) {
     const auto cut = [this, &list = cuts[i]] { list.push_back(getSize()); };
     cut();
@@ -212,7 +216,8 @@ void Emitter::weave(int count, const std::function<void(int)>& strand) {
     strand(i);
     cut();
     turns = std::max(turns, cuts[i].size());
-    barred_ |= claimed_;
+    claimed_ &= ~given;
+    barred_ = claimed_ | (given & ~held());
   }
   interleave(nullptr);
   barred_ = 0;

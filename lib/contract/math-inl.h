@@ -26,7 +26,10 @@ inline constexpr float kTanh5 = 0.131102215f;
 
 template <typename V>
 TURNPIKE_INLINE V clamp(V x, float low, float high) {
-  return at_most(at_least(x, constant(x, low)), constant(x, high));
+  V bound = constant(x, low);
+  x = at_least(std::move(x), std::move(bound));
+  bound = constant(x, high);
+  return at_most(std::move(x), std::move(bound));
 }
 
 template <typename V>
@@ -73,17 +76,18 @@ struct Fraction {
 // theorem gives (s - 1 + (s + 1) t) / (s + 1 + (s - 1) t). Near 0 that is t itself.
 template <typename V>
 TURNPIKE_INLINE Fraction<V> tanh_fraction(V x) {
-  x = clamp(x, -9.5f, 9.5f);
+  x = clamp(std::move(x), -9.5f, 9.5f);
   V s = mul_add(x, constant(x, 2 * kLog2E), constant(x, kExponentShift));
-  x = mul_add(s - constant(x, kExponentShift), constant(x, -kLn2 / 2), x);
-  s = exponent_from_low_bits(s);
-  {
-    const V square = x * x;
-    x = mul_add(polynomial(square, kTanh3, kTanh5), square * x, x);
-  }
-  const V below = s - constant(x, 1);
-  s = s + constant(x, 1);
-  return {mul_add(s, x, below), mul_add(below, x, s)};
+  x = mul_add(s - constant(s, kExponentShift), constant(s, -kLn2 / 2), std::move(x));
+  s = exponent_from_low_bits(std::move(s));
+  V square = x * x;
+  V factor = polynomial(square, kTanh3, kTanh5);
+  square = std::move(square) * x;
+  x = mul_add(std::move(factor), std::move(square), std::move(x));
+  V below = s - constant(x, 1);
+  s = std::move(s) + constant(x, 1);
+  V above = mul_add(s, x, below);
+  return {std::move(above), mul_add(std::move(below), std::move(x), std::move(s))};
 }
 
 // Within 4 ULP, and in [-1, 1].

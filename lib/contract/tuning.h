@@ -220,8 +220,12 @@ struct Tuning {
     static constexpr double step_cost(double outputs, double vectors) {
       return std::max({outputs * vectors, outputs + 1.5 * vectors, 9.0});
     }
-    // Generated code has up to this many products to a round of a loop.
-    static constexpr Index kProductsPerRound = 192;
+    // With 16 registers, a tile that is longer than a granule has few outputs, and so loads many
+    // unaligned vectors. It has to be this much cheaper by the estimate.
+    static constexpr double kMostCostOfLongTile = 0.88;
+    // Generated code has about this many products to a round of a loop. With four times as many, a
+    // layer's code no longer stays decoded, and takes a tenth longer.
+    static constexpr Index kProductsPerRound = 48;
     // A product of up to this depth is cheaper as a formula, which needs no step of its own.
     static constexpr Index kDeepestFormula = 2;
     // A step of its own costs about as much as this many more weights for each output. So small

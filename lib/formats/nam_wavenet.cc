@@ -185,8 +185,9 @@ class WaveNetReader {
     };
 
     const Value mixed = film(kPostMixin, weights_.apply(mixin, film(kPreMixin, q_), z.slim));
+    // The term that waits for the layer before comes last.
     const Value sums =
-        film(kPreAct, film(kPostConv, weights_.apply(conv, film(kPreConv, x_), z.slim)) + mixed);
+        film(kPreAct, mixed + film(kPostConv, weights_.apply(conv, film(kPreConv, x_), z.slim)));
     const Value primary = view(sums, 0, b.slim);
     Value a = activated(own(config["activation"]), primary, b.full);
     if (gating != Gating::none) {

@@ -39,7 +39,7 @@ class Scheduler {
       const Node& node = nodes_[n];
       if (is_waiting(n)) {
         make_fit(n);
-        if (!join(n) && (entries_[n].is_stored || entries_[n].reads == 0)) place(n);
+        if (!join(n) && !can_wait(n)) place(n);
       } else if (node.kind == Kind::recurrent || node.kind == Kind::softmax) {
         entries_[n].step = static_cast<int>(schedule_.steps.size());
         schedule_.steps.push_back({{n}, {n}, node.from});
@@ -71,6 +71,16 @@ class Scheduler {
   [[nodiscard]] bool is_waiting(int n) const {
     return (nodes_[n].kind == Kind::formula || nodes_[n].kind == Kind::product) &&
            entries_[n].step == kNoStep;
+  }
+
+  // A product that has met a value of another step waits no longer. If it is part of a long sum,
+  // the further terms can then join their own steps.
+  [[nodiscard]] bool can_wait(int n) const {
+    if (entries_[n].is_stored || entries_[n].reads == 0) return false;
+    const auto is_placed = [&](int from) { return can_be_fused(from, n) && !is_waiting(from); };
+    const auto is_product = [&](int member) { return nodes_[member].kind == Kind::product; };
+    return std::ranges::none_of(nodes_[n].from, is_placed) ||
+           std::ranges::none_of(cone_of(n), is_product);
   }
 
   [[nodiscard]] std::vector<int> cone_of(int root) const {

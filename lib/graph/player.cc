@@ -68,8 +68,8 @@ void Player::advance(Index frames, Stream& stream) const {
     std::int32_t moved[kPlacesPerRound];
     for (Index i = 0; i < kPlacesPerRound; ++i) {
       const std::int32_t ring = rings[i];
-      const std::int32_t place = places[i] + (ring != 0 ? step : 0);
-      moved[i] = place - (place >= ends[i] ? ring : 0);
+      const std::int32_t place = places[i] + (step & -std::int32_t{ring > 0});
+      moved[i] = place - (ring & -std::int32_t{place >= ends[i]});
     }
     std::memcpy(places, moved, sizeof moved);
   }
@@ -174,7 +174,7 @@ void Player::settle(const std::vector<float>& start, Index look_back) {
       settled_.push_back({0, value});
     ++settled_.back().count;
   }
-  settled_.shrink_to_fit();
+  settled_ = std::vector(settled_);  // without spare capacity
 }
 
 }  // namespace turnpike::detail::graph

@@ -58,7 +58,7 @@ class Player {
     float value;
   };
   struct Planning;
-  static constexpr Index kPlacesPerRound = 8;  // the lists are padded to this
+  static constexpr Index kPlacesPerRound = 4;  // the lists are padded to this
 
   template <typename AfterWrite, typename AfterStep>
   void run_block(const float* input, float* output, Index frames, Stream& stream,

@@ -82,6 +82,8 @@ Player::Player(Planner& planner, Graph graph, LeftOut left_out)
     : copy_(planner.highway_kernel(CopyShape{})),
       transpose_(planner.highway_kernel(CopyShape{.transpose = true})) {
   for (std::size_t pass = 0; pass < kRewrites.size(); ++pass) {
+    // Highway's tiles apply a weight for each channel faster than its interpreter does.
+    if (kRewrites[pass] == unroll_products && !planner.may_generate()) continue;
     if (!left_out[pass]) graph = kRewrites[pass](std::move(graph));
   }
   const Schedule steps = schedule(graph, !left_out[kFuse]);

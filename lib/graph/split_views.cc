@@ -27,13 +27,15 @@ std::vector<Pieces> find_pieces(const Graph& graph) {
   for (std::size_t n = wanted.size(); n-- > 0;) {
     const Node& node = graph.nodes[n];
     if (wanted[n].empty()) continue;
-    if ((node.kind != Kind::formula && node.kind != Kind::product) ||
-        !are_apart(wanted[n], node.channels))
-      wanted[n].clear();
+    const bool can_split =
+        node.kind == Kind::formula || node.kind == Kind::product || node.kind == Kind::view;
+    if (!can_split || !are_apart(wanted[n], node.channels)) wanted[n].clear();
     for (const int from : node.from) {
       const Index channels = graph.nodes[from].channels;
       if (node.kind == Kind::view) {
-        wanted[from][{node.offset, node.channels}];
+        if (wanted[n].empty()) wanted[from][{node.offset, node.channels}];
+        for (const auto& [range, value] : wanted[n])
+          wanted[from][{node.offset + range.first, range.second}];
       } else if (node.kind == Kind::formula && !wanted[n].empty() && channels == node.channels) {
         wanted[from].insert(wanted[n].begin(), wanted[n].end());
       } else {
@@ -55,8 +57,14 @@ Graph split_views(Graph graph) {
       if (found != split.end() && found->second->contains(range)) return found->second->at(range);
       return view({&builder, whole}, range.first, range.second);
     };
-    if (node.kind == Kind::view) return piece_of(node.from[0], {node.offset, node.channels});
+    const auto viewed = [&](const Range& range) {
+      return piece_of(node.from[0], {node.offset + range.first, range.second});
+    };
     for (auto& [range, value] : pieces[number]) {
+      if (node.kind == Kind::view) {
+        value = viewed(range);
+        continue;
+      }
       Node piece = {node.kind, range.second, node.from, 0, node.op, node.function};
       for (auto row = node.values.begin(); row != node.values.end(); row += node.channels)
         piece.values.insert(piece.values.end(), row + range.first,
@@ -67,7 +75,8 @@ Graph split_views(Graph graph) {
       }
       value = builder.add(std::move(piece));
     }
-    const Value whole = builder.add(std::move(node));
+    const Value whole =
+        node.kind == Kind::view ? viewed({0, node.channels}) : builder.add(std::move(node));
     if (!pieces[number].empty()) split[whole.number] = &pieces[number];
     return whole;
   });

@@ -22,6 +22,7 @@ Tile tile_for(const Planner& planner, const SignalShape& shape, Index frames) {
   using Costs = Tuning::Signals;
   const VectorUnit unit = planner.unit();
   const bool has_fma = facts_of(planner.isa()).has_fma;
+  const bool is_roomy = unit.registers > 16;
   Tile best = {};
   double least = 0;
   for (int vectors = unit.lanes == SignalShape::kGranule ? 1 : 2;
@@ -37,7 +38,11 @@ Tile tile_for(const Planner& planner, const SignalShape& shape, Index frames) {
     const Index outputs = shape.outputs / panels;
     const double cost =
         (cost_of(larger, outputs + 1) + cost_of(panels - larger, outputs)) / vectors;
-    if (best.panels != 0 && cost > least) continue;
+    if (best.panels != 0 &&
+        cost > least * (vectors * unit.lanes > SignalShape::kGranule && !is_roomy
+                            ? Costs::kMostCostOfLongTile
+                            : 1))
+      continue;
     best = {panels, vectors};
     least = cost;
   }
