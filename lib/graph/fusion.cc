@@ -17,9 +17,10 @@ class Scheduler {
     std::vector<Reference>& references = schedule_.references;
     for (int n = 0; n < std::ssize(nodes_); ++n) {
       const Node& node = nodes_[n];
-      Reference& own = references.emplace_back(Reference{n});
+      Reference& own = references.emplace_back(Reference{n, node.channels});
       if (node.kind == Kind::view || node.kind == Kind::delay) {
         own = references[node.from[0]];
+        own.channels = node.channels;
         (node.kind == Kind::view ? own.first : own.delay) += node.offset;
       }
       Index first = 0;
@@ -27,7 +28,7 @@ class Scheduler {
         ++entries_[from].reads;
         entries_[from].is_stored |= !can_be_fused(from, n);
         if (node.kind != Kind::assemble) continue;
-        references[from] = {n, first};
+        references[from] = {n, nodes_[from].channels, first};
         first += nodes_[from].channels;
       }
     }
@@ -109,8 +110,7 @@ class Scheduler {
         if (const auto own = std::ranges::find(members, from); own != members.end()) {
           ++reads[own - members.begin()];
         } else if (nodes_[from].kind != Kind::constant &&
-                   std::ranges::none_of(step.loads,
-                                        [&](int load) { return is_same(load, from); })) {
+                   schedule_.load_of(step, from) == std::ssize(step.loads)) {
           step.loads.push_back(from);
         }
       }
@@ -123,11 +123,6 @@ class Scheduler {
     if (products > 1 || step.loads.size() + step.results.size() > SignalShape::kMostSignals)
       return {};
     return step;
-  }
-
-  [[nodiscard]] bool is_same(int a, int b) const {
-    return schedule_.references[a] == schedule_.references[b] &&
-           nodes_[a].channels == nodes_[b].channels;
   }
 
   // Gives inputs steps of their own until the cone fits a kernel, as a single node always does.
@@ -173,6 +168,11 @@ class Scheduler {
 };
 
 }  // namespace
+
+Index Schedule::load_of(const FusedStep& step, int node) const {
+  const auto is_same = [&](int load) { return references[load] == references[node]; };
+  return std::ranges::find_if(step.loads, is_same) - step.loads.begin();
+}
 
 Schedule schedule(const Graph& graph, bool fuses) { return Scheduler(graph, fuses).run(); }
 

@@ -8,10 +8,11 @@
 
 namespace turnpike::detail::graph {
 
-// Where a value is found: in the channels of a *stored* node from `first` on, `delay` frames ago.
+// Where a value is found: in some channels of a *stored* node from `first` on, `delay` frames ago.
 // Views, delays and the inputs of an assemble are only that, and so cost nothing.
 struct Reference {
   int node = 0;
+  Index channels = 0;
   Index first = 0;
   Index delay = 0;
   auto operator<=>(const Reference&) const = default;
@@ -27,6 +28,9 @@ struct FusedStep {
 struct Schedule {
   std::vector<FusedStep> steps;
   std::vector<Reference> references;  // for each node
+
+  // Which of the step's loads gives the node's value; their number, if none does.
+  [[nodiscard]] Index load_of(const FusedStep& step, int node) const;
 };
 
 // Without `fuses`, each node is a step.

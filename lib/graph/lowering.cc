@@ -52,13 +52,8 @@ LoweredStep lower(Planner& planner, const Graph& graph, const Schedule& schedule
   std::map<int, int> values;  // the lowering's number for each node
   const auto first_read = [&](int n) {
     const std::vector<float>& row = nodes[n].values;
-    if (nodes[n].kind != Kind::constant) {
-      const auto load = std::ranges::find_if(step.loads, [&](int other) {
-        return schedule.references[other] == schedule.references[n] &&
-               nodes[other].channels == nodes[n].channels;
-      });
-      return lowering.input(static_cast<int>(load - step.loads.begin() + std::ssize(step.results)));
-    }
+    if (nodes[n].kind != Kind::constant)
+      return lowering.input(static_cast<int>(std::ssize(step.results) + schedule.load_of(step, n)));
     if (std::ranges::count(row, row[0]) == std::ssize(row) || row.size() == 1)
       return lowering.constant(row[0]);
     weights.insert(weights.end(), row.begin(), row.end());
