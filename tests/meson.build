@@ -119,7 +119,11 @@ test('c api', c_api_test)
 subdir('c_api')
 test('layers', python, args: [files('layers_test.py'), meson.project_source_root()])
 
-foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/importing.md', 'all']}
+foreach name, source : {
+  'readme': ['../README.md', 'first'],
+  'guide': ['../docs/importing.md', 'all'],
+  'player': ['../docs/audio-models.md', 'first'],
+}
   code = custom_target(
     input: source[0],
     output: name + '.cc',
@@ -131,9 +135,13 @@ foreach name, source : {'readme': ['../README.md', 'first'], 'guide': ['../docs/
   )
 endforeach
 test('readme', readme_program)
+clipper = files('../examples/models/clipper.nam')
+if has_models
+  test('audio models page', player_program, args: clipper)
+endif
 subdir('oracle')
 
-# This and the next call what the library does not export.
+# These three call what the library does not export.
 core_test = executable(
   'core-test',
   'runtime/core_test.cc',
@@ -143,6 +151,21 @@ core_test = executable(
   override_options: test_options,
 )
 test('core', core_test, env: test_env, timeout: 1200)
+
+if has_models
+  passes_test = executable(
+    'passes-test',
+    'models/passes_test.cc',
+    objects: turnpike_lib.extract_all_objects(recursive: false),
+    include_directories: internal_includes,
+    dependencies: [test_deps, model_dep],
+    override_options: test_options,
+  )
+  audio_cases = data / 'models/audio'
+  has_cases = fs.is_dir(audio_cases) and not sanitized and not meson.is_cross_build()
+  passes_env = test_env + (has_cases ? {'TURNPIKE_TEST_CASES': audio_cases} : {})
+  test('passes', passes_test, env: passes_env, timeout: 1200)
+endif
 
 if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
   abi_test = executable(
@@ -160,7 +183,6 @@ if meson.is_cross_build() or host_machine.system() != 'linux'
   subdir_done()
 endif
 
-clipper = files('../examples/models/clipper.nam')
 if is_variable('vad')
   test('programs', python, args: [files('programs_test.py'), vad, check_cases], timeout: 300)
   test('demo', demo, timeout: 300)

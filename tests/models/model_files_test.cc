@@ -163,6 +163,18 @@ TEST_CASE("a C locale with a decimal comma changes nothing") {
   check_locale([&] { std::setlocale(LC_NUMERIC, name); }, [] { std::setlocale(LC_NUMERIC, "C"); });
 }
 
+TEST_CASE("nor does one whose decimal point has several bytes") {
+  const auto enter = [] { return std::setlocale(LC_NUMERIC, "ps_AF") != nullptr; };
+  const auto leave = [] { std::setlocale(LC_NUMERIC, "C"); };
+  const bool is_installed = enter();
+  leave();
+  if (!is_installed) {
+    MESSAGE("skipped: the locale ps_AF is not installed");
+    return;
+  }
+  check_locale(enter, leave);
+}
+
 TEST_CASE("info() names the format and the architecture, and has no metadata that the file lacks") {
   const auto check = [](const Json& file, const std::string& format,
                         const std::string& architecture) {

@@ -232,6 +232,39 @@ TEST_CASE("an item has the same bits alone and in a batch, also after a reset an
   });
 }
 
+TEST_CASE("very small streams and layers, which run in pairs, have the bits of single steps") {
+  on_each_seed(targets(), 24, [](const Target& target, Random& random, Edge edge) {
+    constexpr Index kSteps = 5;
+    tp::RecurrentDesc desc = {random.up_to(Cell::rnn), 1, random.between(1, 32),
+                              random.between(1, 4)};
+    desc.input_size = random.between(1, desc.hidden_size);
+    desc.direction = random.up_to(Direction::reverse);
+    desc.layout = tp::SequenceLayout::batch_major;
+    const RecurrentProblem problem(desc, random, {});
+    const auto plan = made_on(target, problem.create(target.options()));
+    INFO(plan.describe());
+    const Index in = desc.input_size;
+    const Index out = desc.hidden_size;
+    const Floats x = random.values(3 * kSteps * in);
+    Floats singles(3 * kSteps * out, kNan);
+    for (Index item = 0; item < 3; ++item) {
+      auto state = made(plan.make_state());
+      for (Index i = 0; i < kSteps; ++i) {
+        const Index row =
+            item * kSteps + (desc.direction == Direction::reverse ? kSteps - 1 - i : i);
+        ok(plan.run(std::span(x).subspan(row * in, in), std::span(singles).subspan(row * out, out),
+                    state));
+      }
+    }
+    for (Index batch = 1; batch <= 3; ++batch) {
+      auto state = made(plan.make_state({batch}));
+      const Guarded y(batch * kSteps * out, edge);
+      ok(plan.run(Guarded(Floats(x.begin(), x.begin() + batch * kSteps * in), edge), y, state));
+      same(y, std::span(singles).first(batch * kSteps * out));
+    }
+  });
+}
+
 TEST_CASE("whole sequences of different lengths have the same bits in any batch") {
   on_each_seed(targets(), 24, [](const Target& target, Random& random, Edge) {
     tp::RecurrentDesc desc = {random.up_to(Cell::rnn), random.pick<Index>({1, 9, 150}),
