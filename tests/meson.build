@@ -20,9 +20,12 @@ python = import('python').find_installation()
 sanitized = get_option('b_sanitize') not in ['none', '']
 # The CPU that a cross file emulates, and so the instruction set that must run.
 test_env = {'TURNPIKE_TEST_EXPECT_ISA': meson.get_external_property('expected_isa', '')}
+# Under an emulator or a sanitizer, the full tests of models would take minutes.
+less_work = {}
 if sanitized or meson.is_cross_build()
-  test_env += {'TURNPIKE_TEST_MODEL_SEEDS': '2'}
+  less_work = {'TURNPIKE_TEST_MODEL_SEEDS': sanitized ? '2' : '1', 'TURNPIKE_TEST_MODEL_FRAMES': '150'}
 endif
+test_env += less_work
 
 test_deps += declare_dependency(
   link_with: static_library(
@@ -102,7 +105,7 @@ vad_test = executable('vad-test', 'vad_test.cc', dependencies: [support_dep, mod
 data = meson.project_source_root() / '..' / 'shared'
 foreach folder, program : {'cases': check_cases, 'models/audio': check_cases, 'vad': vad_test}
   if fs.is_dir(data / folder)
-    test(folder, program, args: data / folder, timeout: 1200)
+    test(folder, program, args: data / folder, env: less_work, timeout: 1200)
   else
     test(folder, python, args: ['-c', 'print("skipped: no conformance data"); exit(77)'])
   endif

@@ -128,6 +128,10 @@ class Case {
 // Empty unless the case is of a model that this build cannot load.
 std::string reason_to_skip(const safetensors::File& file);
 
+// Cuts a model's signals to the frames that TURNPIKE_TEST_MODEL_FRAMES asks for, if it is set.
+// Returns whether any were longer.
+bool shorten_signals(safetensors::File& file);
+
 // Each returns false if the op is not of its family.
 bool run_cell_case(Case& c);
 bool run_conv_case(Case& c);

@@ -13,6 +13,7 @@ struct Tally : Runs {
   int passed = 0;
   int failed = 0;
   int skipped_runs = 0;
+  int shortened = 0;
   std::map<std::string, int> skipped_cases;  // by reason
 };
 
@@ -47,11 +48,12 @@ void run_file(const fs::path& path, Tally& tally) {
     passed = false;
   };
   try {
-    const safetensors::File file = read_case(path);
+    safetensors::File file = read_case(path);
     if (const std::string reason = reason_to_skip(file); !reason.empty()) {
       ++tally.skipped_cases[reason];
       return;
     }
+    if (shorten_signals(file)) ++tally.shortened;
     for (const Target& target : case_targets()) {
       try {
         run_once(path, file, target, tally);
@@ -103,6 +105,10 @@ int main(int argc, char** argv) {
                 tally.skipped_runs);
   for (const auto& [reason, count] : tally.skipped_cases)
     std::printf("skipped %d cases: %s\n", count, reason.c_str());
+  if (tally.shortened > 0)
+    std::printf(
+        "skipped all but the first frames of %d cases, as TURNPIKE_TEST_MODEL_FRAMES asks\n",
+        tally.shortened);
   int declined = 0;
   for (const auto& [reason, count] : tally.declined) declined += count;
   std::printf("the JIT declined %d runs\n", declined);

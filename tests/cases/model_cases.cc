@@ -46,6 +46,21 @@ std::string reason_to_skip(const safetensors::File& file) {
   return model->second.ends_with(".onnx") ? "the library does not read ONNX files" : "";
 }
 
+// Models are causal, so the start of the output depends only on the start of the input.
+bool shorten_signals(safetensors::File& file) {
+  const char* given = std::getenv("TURNPIKE_TEST_MODEL_FRAMES");
+  if (given == nullptr || !file.metadata.contains("file")) return false;
+  const Index frames = std::max(1, std::atoi(given));
+  bool any = false;
+  for (auto& [name, signal] : file.tensors) {
+    if (!name.ends_with(".audio") || signal.shape.empty() || signal.shape[0] <= frames) continue;
+    signal.floats.resize(std::ssize(signal.floats) / signal.shape[0] * frames);
+    signal.shape[0] = frames;
+    any = true;
+  }
+  return any;
+}
+
 bool run_model_case(Case& c) {
   if (c.op() != "model") return false;
   const tp::AudioModelDesc desc = {.size = c.attribute("size", 1.0)};

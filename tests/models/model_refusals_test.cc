@@ -217,12 +217,10 @@ TEST_CASE("an unknown key in any part of a configuration, unless it is switched 
       object["echo"] = value;
       if (!is_envelope) refused(status_of(file), kUnsupported, place.path + ".echo");
     }
-    if (is_envelope) ok(status_of(file));
-    for (const Json& value :
-         {Json(), Json(false), Json::object({{"depth", 3}, {"active", false}})}) {
-      object["echo"] = value;
-      ok(status_of(file));
-    }
+    if (!is_envelope) object["echo"] = Json();
+    object["chorus"] = false;
+    object["reverb"] = Json::object({{"depth", 3}, {"active", false}});
+    ok(status_of(file));
   });
 }
 
