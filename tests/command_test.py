@@ -344,6 +344,12 @@ class Reports(Command):
                 )
                 self.assertAlmostEqual(sum(step["share"] for step in result["steps"]), 1)
 
+    def test_bench_puts_equal_steps_side_by_side(self):
+        text = self.call("bench", CLIPPER).stdout
+        if "No jit: " in text:
+            self.skipTest("no JIT")
+        self.assertEqual([row.count("%") for row in text.splitlines() if "tanh" in row], [2] * 5)
+
     def test_bench_without_the_jit(self):
         environment = os.environ | {"TURNPIKE_MAX_ISA": "scalar", "TURNPIKE_BACKEND": "automatic"}
         text = self.call("bench", self.put("model", dense([[1], [2]])), env=environment).stdout

@@ -69,28 +69,23 @@ Json as_object(const Report& report) {
           {"backends", backends}};
 }
 
-// A step that the backends name differently has a row for each.
+// The backends can fuse differently. A step that only one has gets a row of its own, and the
+// backend with more steps left goes first, so that the lists meet again.
 void print_shares(const std::vector<Column>& columns) {
-  std::size_t steps = 0;
-  for (const Column& column : columns) steps = std::max(steps, column.timing.shares.size());
-  for (std::size_t i = 0; i < steps; ++i) {
-    const auto name_in = [i](const Column& column) {
-      return i < column.timing.shares.size() ? column.model.info().steps[i] : "";
-    };
-    std::string_view printed;
-    for (const Column& owner : columns) {
-      const std::string_view name = name_in(owner);
-      if (name.empty() || name == printed) continue;
-      for (const Column& column : columns) {
-        if (name_in(column) == name) {
-          std::printf("%9.1f%%", 100 * column.timing.shares[i]);
-        } else {
-          std::printf("%10s", "");
-        }
+  std::vector<std::span<const std::string_view>> left(columns.size());
+  for (std::size_t c = 0; c < columns.size(); ++c) left[c] = columns[c].model.info().steps;
+  while (!left.empty()) {
+    const auto longest = std::ranges::max(left, {}, std::ranges::size);
+    if (longest.empty()) break;
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      if (left[c].empty() || left[c][0] != longest[0]) {
+        std::printf("%10s", "");
+        continue;
       }
-      std::printf("  %s\n", printable(name).c_str());
-      printed = name;
+      std::printf("%9.1f%%", 100 * *(columns[c].timing.shares.end() - std::ssize(left[c])));
+      left[c] = left[c].subspan(1);
     }
+    std::printf("  %s\n", printable(longest[0]).c_str());
   }
 }
 
