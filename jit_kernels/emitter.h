@@ -35,7 +35,8 @@ class Vec {
   Vec(const Vec& other);
   Vec(Vec&& other) noexcept;
   Vec& operator=(Vec other) noexcept;
-  ~Vec();
+  // Generators run once. This marks all that use vectors as cold, so they are compiled for size.
+  [[gnu::cold]] ~Vec();
 
   [[nodiscard]] Emitter& emitter() const { return *emitter_; }
   [[nodiscard]] bool empty() const { return emitter_ == nullptr; }
