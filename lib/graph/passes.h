@@ -33,7 +33,8 @@ inline Graph rebuild(Graph graph, const std::function<Value(Builder&, int, Node&
     for (int& from : graph.nodes[n].from) from = numbers[from];
     numbers[n] = replace(builder, static_cast<int>(n), graph.nodes[n]).number;
   }
-  return std::move(builder).finish({&builder, numbers[graph.output]});
+  const Value output = {&builder, numbers[graph.output]};
+  return std::move(builder).finish(output);
 }
 
 }  // namespace turnpike::detail::graph
