@@ -37,8 +37,8 @@ std::string name_of(const Graph& graph, const FusedStep& step) {
 
 }  // namespace
 
-LoweredStep lower(Planner& planner, const Graph& graph, const Schedule& schedule,
-                  const Arena& arena, const FusedStep& step) {
+LoweredStep lower(Planner& planner, SignalKernels& kernels, const Graph& graph,
+                  const Schedule& schedule, const Arena& arena, const FusedStep& step) {
   const std::vector<Node>& nodes = graph.nodes;
   const auto pitch_of = [&](int n) { return arena.homes[schedule.references[n].node].pitch; };
   SignalShape shape = {nodes[step.nodes[0]].channels};
@@ -91,7 +91,8 @@ LoweredStep lower(Planner& planner, const Graph& graph, const Schedule& schedule
       operands.push_back(tap);
     }
   }
-  return {std::make_unique<SignalLayer>(planner, name_of(graph, step), std::move(shape), weights),
+  return {std::make_unique<SignalLayer>(planner, kernels, name_of(graph, step), std::move(shape),
+                                        weights),
           std::move(operands)};
 }
 

@@ -11,7 +11,7 @@ struct LoweredStep {
   std::vector<int> operands;  // the nodes whose places the layer takes, its results first
 };
 
-LoweredStep lower(Planner& planner, const Graph& graph, const Schedule& schedule,
-                  const Arena& arena, const FusedStep& step);
+LoweredStep lower(Planner& planner, SignalKernels& kernels, const Graph& graph,
+                  const Schedule& schedule, const Arena& arena, const FusedStep& step);
 
 }  // namespace turnpike::detail::graph

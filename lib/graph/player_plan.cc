@@ -13,6 +13,7 @@ struct Player::Planning {
   const Schedule& schedule;
   const Arena& arena;
   std::vector<float> states = {};  // before the first frame
+  SignalKernels kernels = {};
 
   Operand add_place(int n) {
     const Reference& reference = schedule.references[n];
@@ -31,7 +32,7 @@ struct Player::Planning {
   }
 
   Step signal_step(const FusedStep& fused) {
-    LoweredStep lowered = lower(planner, graph, schedule, arena, fused);
+    LoweredStep lowered = lower(planner, kernels, graph, schedule, arena, fused);
     Step step = {std::move(lowered.layer), true, std::ssize(player.rings_)};
     for (std::size_t i = 0; i < lowered.operands.size(); ++i) {
       const Operand operand = add_place(lowered.operands[i]);

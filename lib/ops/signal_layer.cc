@@ -51,14 +51,16 @@ Tile tile_for(const Planner& planner, const SignalShape& shape, Index frames) {
 
 }  // namespace
 
-SignalLayer::SignalLayer(Planner& planner, std::string name, SignalShape shape,
-                         std::span<const float> weights)
+SignalLayer::SignalLayer(Planner& planner, SignalKernels& kernels, std::string name,
+                         SignalShape shape, std::span<const float> weights)
     : weights_(std::ssize(weights) + kMaxLanes), name_(std::move(name)) {
   std::ranges::copy(weights, weights_.data());
   shape.ending = ending_of(shape);
   shape.wide = tile_for(planner, shape, SignalShape::kBlock);
   shape.narrow = tile_for(planner, shape, SignalShape::kGranule);
-  kernel_ = planner.kernel(shape);
+  Kernel<SignalShape>& shared = kernels[shape];
+  if (!shared) shared = planner.kernel(shape);
+  kernel_ = shared;
 }
 
 }  // namespace turnpike::detail
