@@ -88,14 +88,14 @@ TEST_CASE("a layer of a WaveNet takes a step for each product, whatever else it 
     MESSAGE("skipped: no JIT");
     return;
   }
-  // Without a cache, all layers but the first still share their two kernels.
+  // Without a cache, equal steps still share a kernel: two of the convolutions, and two 1x1s.
   tp::set_jit_limits({.cached_kernels = 0});
   const auto misses = tp::jit_counters().misses;
   // The last layer's 1x1 is unused, and the head takes its place.
   constexpr int kHalf = 11 * (33 + 2);
   constexpr int kOneByOne = 11 * 12;
   CHECK(steps(wavenet("", kHalf + kOneByOne)) == 4 * 2);
-  CHECK(tp::jit_counters().misses - misses == 5);
+  CHECK(tp::jit_counters().misses - misses == 6);
   CHECK(steps(wavenet(R"(, "gated": true)", 2 * kHalf + kOneByOne)) == 4 * 3);
   CHECK(steps(wavenet(R"(, "gated": true, "conv_post_film": {}, "activation_post_film": {})",
                       2 * kHalf + kOneByOne + 4 * 33)) <= 4 * 3 + 1);
