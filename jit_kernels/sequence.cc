@@ -171,7 +171,7 @@ void emit_single(Emitter& e, const SequenceShape& shape) {
         ? step_with_all_sums(e, stream, schedule, gate_count(shape.stage))
         : step_by_block(e, stream, schedule);
   };
-  if (schedule.holds_constants) e.pin_constants(step);
+  e.pin_constants(step);
   const Gp steps(e);
   e.mov(steps, e.arg(offsetof(Args, steps)));
   e.count_down(steps, [&] {
@@ -222,9 +222,7 @@ void emit_pair(Emitter& e, const SequenceShape& shape) {
     return half_step(e, shape, multiplied, gated, ready);
   };
   // Parked sums lie in the same places at each step, so the loop's end meets its start.
-  if (schedule.holds_constants)
-    e.pin_constants(
-        [&] { half(&first, &second, half(&second, &first, half(&first, nullptr, {}))); });
+  e.pin_constants([&] { half(&first, &second, half(&second, &first, half(&first, nullptr, {}))); });
   const Blocks firsts = half(&first, nullptr, {});
   const Gp steps(e);
   e.mov(steps, e.arg(offsetof(Args, steps)));

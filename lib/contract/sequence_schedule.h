@@ -25,9 +25,8 @@ struct SequenceSchedule {
   Order order = Order::by_block;
   int chains = 1;  // of each sum, as SequenceShape describes
 
-  // What stays in registers from step to step.
+  // Whether c stays in registers from step to step. Constants take those that are left over.
   bool holds_c = false;
-  bool holds_constants = false;
   // To park a value is to move it to the stack until the gates need it, which frees its register.
   bool parks_candidate_input = false;  // a GRU's
 
@@ -58,7 +57,6 @@ inline SequenceSchedule schedule_for(const SequenceShape& shape, const IsaFacts&
   const bool is_lean = isa.has_fma && shape.cell == kPlainCell;
   SequenceSchedule schedule = {.chains = Tuning::sequence_chains(gates),
                                .holds_c = is_roomy && shape.stage == Stage::lstm,
-                               .holds_constants = is_roomy,
                                .parks_candidate_input = !is_roomy};
 
   if (is_lean && gates > 1 && shape.units >= Tuning::kChainsOnDemand &&
