@@ -223,7 +223,7 @@ bool can_clip(const ConvSchedule& s) {
     Index stretches = 0;
     Index most_taps = 0;
     for (const Phases& phases : axis.phases) {
-      most_taps = std::max(most_taps, std::ssize(phases.taps));
+      most_taps = std::max<Index>(most_taps, std::ssize(phases.taps));
       if (most_taps > Tuning::Convolution::kMostSkippingTaps) return false;
       stretches += std::ssize(axis.stretches(phases));
     }

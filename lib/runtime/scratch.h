@@ -10,7 +10,8 @@ constexpr Index scratch_to_provide(Index floats) { return floats == 0 ? 0 : floa
 
 // It may be larger than that.
 TURNPIKE_INLINE Buffer scratch_buffer(std::span<float> scratch, Index floats) {
-  return buffer("scratch", scratch, 1, std::max(std::ssize(scratch), scratch_to_provide(floats)));
+  return buffer("scratch", scratch, 1,
+                std::max<Index>(std::ssize(scratch), scratch_to_provide(floats)));
 }
 
 TURNPIKE_INLINE float* aligned_scratch(std::span<float> scratch) {
