@@ -118,18 +118,18 @@ class PassRunner {
     const bool takes_inputs = pass_.sequence.shape.inputs != 0;
     const Index steps = chunk_.valid_steps(stream);
     float* const sums = streams_.scratch;
-    for_each_block(
-        steps, takes_inputs ? steps : streams_.block_steps, [&](Index first, Index count) {
-          if (!takes_inputs) input_sums(first, count, stream, 1, sums);
-          const Index start = pass_.reverse ? count - 1 : 0;
-          const Index sign = pass_.reverse ? -1 : 1;
-          pass_.sequence(
-              {pass_.sequence_weights.data(),
-               takes_inputs ? chunk_.x.at(first + start, stream) : sums + start * columns_,
-               sign * (takes_inputs ? chunk_.x.step_stride : columns_),
-               chunk_.y.at(first + start, stream), sign * chunk_.y.step_stride, h(stream),
-               c(stream), count});
-        });
+    for_each_block(steps, takes_inputs ? steps : streams_.block_steps,
+                   [&](Index first, Index count) {
+                     Chunk block = chunk_;
+                     block.x.data = chunk_.x.at(first, stream);
+                     block.y.data = chunk_.y.at(first, stream);
+                     block.steps = count;
+                     if (!takes_inputs) {
+                       input_sums(first, count, stream, 1, sums);
+                       block.x = {sums, columns_, 0};
+                     }
+                     pass_.sequence(sequence_args(pass_, block, h(stream), c(stream)));
+                   });
   }
 
   // In this and the next, streams past their length take the step too, which keeps the tiles whole.

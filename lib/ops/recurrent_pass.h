@@ -50,7 +50,7 @@ struct Streams {
   bool backwards;     // the panel order of the first step
 };
 
-// For the chunk's first stream, in a pass whose sequence kernel takes the inputs.
+// For the chunk's first stream, whose x is what the pass's sequence kernel takes.
 SequenceShape::Args sequence_args(const Pass& pass, const Chunk& chunk, float* h, float* c);
 
 // In floats, and whole cache lines.

@@ -38,11 +38,8 @@ Tile tile_for(const Planner& planner, const SignalShape& shape, Index frames) {
     const Index outputs = shape.outputs / panels;
     const double cost =
         (cost_of(larger, outputs + 1) + cost_of(panels - larger, outputs)) / vectors;
-    if (best.panels != 0 &&
-        cost > least * (vectors * unit.lanes > SignalShape::kGranule && !is_roomy
-                            ? Costs::kMostCostOfLongTile
-                            : 1))
-      continue;
+    const bool must_gain = !is_roomy && vectors * unit.lanes > SignalShape::kGranule;
+    if (best.panels != 0 && cost > least * (must_gain ? Costs::kMostCostOfLongTile : 1)) continue;
     best = {panels, vectors};
     least = cost;
   }
