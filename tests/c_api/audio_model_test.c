@@ -4,15 +4,8 @@
 #include <string.h>
 #include <turnpike/turnpike_c.h>
 
-static int failures;
-static turnpike_error e;
+#include "check.h"
 
-static void check(int holds, int line) {
-  if (!holds) printf("line %d fails; the last message is \"%s\"\n", line, e.message);
-  failures += !holds;
-}
-
-#define CHECK(condition) check(condition, __LINE__)
 #define OK(call) CHECK((call) == TURNPIKE_OK)
 #define REFUSED(call, wanted, words) \
   CHECK((call) == (wanted) && e.code == (wanted) && strstr(e.message, words) != NULL)

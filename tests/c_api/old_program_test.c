@@ -5,15 +5,9 @@
 
 #include "turnpike_c_0_1_0.h"
 
-static int failures;
-static turnpike_error e;
+/* After the header, whose error type it uses. */
+#include "check.h"
 
-static void check(int holds, int line) {
-  if (!holds) printf("line %d fails; the last message is \"%s\"\n", line, e.message);
-  failures += !holds;
-}
-
-#define CHECK(condition) check(condition, __LINE__)
 #define JUNK INT64_C(0x5555555555555555)
 #define BEFORE_JUNK(type, name, ...) \
   struct {                           \
