@@ -277,6 +277,22 @@ static void handles_and_struct_sizes(void) {
   CHECK(turnpike_softmax_run(plan, x, 4, y, 3, NULL) == TURNPIKE_SIZE_MISMATCH);
 }
 
+static void choices_at_the_ends_of_their_type(void) {
+  const int32_t ends[] = {INT32_MIN, INT32_MAX};
+  turnpike_plan* none = NULL;
+  for (int i = 0; i < 2; ++i) {
+    const turnpike_elementwise_desc* sum = STRUCT(elementwise_desc, .size = 1);
+    REFUSED(turnpike_elementwise_create(sum, STRUCT(options, .max_isa = ends[i]), &none, &e),
+            TURNPIKE_INVALID_ARGUMENT, "max_isa: got ");
+    REFUSED(turnpike_elementwise_create(sum, STRUCT(options, .backend = ends[i]), &none, &e),
+            TURNPIKE_INVALID_ARGUMENT, "backend: got ");
+    REFUSED(turnpike_conv_create(STRUCT(conv_desc, .activation.kind = ends[i]),
+                                 STRUCT(conv_weights, .kernel = {x, 1}), NULL, &none, &e),
+            TURNPIKE_INVALID_ARGUMENT, "activation.kind: got ");
+    CHECK(!turnpike_isa_is_available(ends[i]));
+  }
+}
+
 int main(void) {
   elementwise_and_layers();
   formulas();
@@ -287,6 +303,7 @@ int main(void) {
   rows();
   middle_axes_norms_and_bags();
   handles_and_struct_sizes();
+  choices_at_the_ends_of_their_type();
   turnpike_plan_destroy(plan);
   return failures != 0;
 }

@@ -51,7 +51,7 @@ void conv(Trial& t) {
                        {},
                        static_cast<tp::Padding>(d.padding),
                        d.transposed != 0,
-                       plain(f, {}),
+                       {},
                        static_cast<tp::WeightStorage>(d.storage)};
   for (Index i = 0, rank = t.up_to(1) + 1; i < rank; ++i) {
     turnpike_conv_axis& a = d.axes[i];
@@ -69,6 +69,7 @@ void conv(Trial& t) {
   if (!t.ok(turnpike_conv_create(&d, &w, &t.options, &t.plan, &t.error)) ||
       !t.ok(turnpike_conv_get_shape(t.plan, &shape, &t.error)))
     return;
+  desc.activation = plain(f, {});
   const Index batch = t.up_to(2);
   const Span x = t.buffer({batch, static_cast<Index>(shape.input_values)});
   const Span y = t.buffer({batch, static_cast<Index>(shape.output_values)});

@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
 #include <list>
 #include <span>
 
@@ -20,7 +21,8 @@ namespace tp = turnpike;
 using Index = std::int64_t;
 using Span = std::span<float>;
 
-// Anything that is not refused with a message must match the reference.
+// Anything that is not refused with a message must match the reference. Until the library has
+// accepted a drawn value, it may be any number, so do no integer arithmetic with it.
 class Trial {
  public:
   Trial(const std::uint8_t* data, std::size_t size) : input_(data, size) {
@@ -36,12 +38,9 @@ class Trial {
   Index up_to(Index most) { return input_.ConsumeIntegralInRange<Index>(0, most); }
   // These three are now and then anything at all.
   std::int32_t choice(int last) {
-    return rarely() ? input_.ConsumeIntegral<std::int32_t>()
-                    : static_cast<std::int32_t>(up_to(last));
+    return rarely() ? anything<std::int32_t>() : static_cast<std::int32_t>(up_to(last));
   }
-  Index size(Index most) {
-    return rarely() ? input_.ConsumeIntegral<Index>() >> up_to(63) : up_to(most);
-  }
+  Index size(Index most) { return rarely() ? anything<Index>() : up_to(most); }
   float rate() {
     return rarely() ? input_.PickValueInArray({-1.0f, 2.0f, NAN})
                     : static_cast<float>(up_to(2)) / 2;
@@ -84,6 +83,16 @@ class Trial {
   turnpike_error error = {};
 
  private:
+  // Arithmetic overflows at the ends of a type, which evenly drawn bits would hardly ever reach.
+  template <typename T>
+  T anything() {
+    using Limits = std::numeric_limits<T>;
+    if (flag() != 0)
+      return input_.PickValueInArray<T>({Limits::min(), -1, INT32_MAX, Limits::max()});
+    const T bits = input_.ConsumeIntegral<T>();
+    return bits >> up_to(Limits::digits);
+  }
+
   FuzzedDataProvider input_;
   test::Random random_{1};
   std::list<test::Guarded<>> buffers_;
