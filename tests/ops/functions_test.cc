@@ -173,7 +173,7 @@ void on_special_pairs(const Expression& expression, const Check& check) {
       ok(plan.run({kSpecial, {&y, 1}}, {got}));
       for (Index i = 0; i < n; ++i) {
         INFO("x = ", kSpecial[i], ", y = ", y, ", got ", got[i]);
-        check(kSpecial[i], y, got[i]);
+        check(plan, kSpecial[i], y, got[i]);
       }
     }
   });
@@ -198,9 +198,11 @@ TEST_CASE("operations of two terms follow IEEE 754, and min and max pass on eith
         [&](const Term& x, const Term& y) {
           return tp::FormulaBuilder::apply(op, std::array{x, y});
         },
-        [&](float x, float y, float got) {
-          const auto want = static_cast<float>(reference::apply(op, x, y));
-          CHECK(measured(relative, x, got, want) == 0);
+        [&](const tp::Plan& plan, float x, float y, float got) {
+          const double exact = reference::apply(op, x, y);
+          // ARMv7 flushes before it rounds, so also what would round up to FLT_MIN.
+          const bool is_flushed = !has_subnormals(plan) && std::abs(exact) < FLT_MIN;
+          CHECK(measured(relative, x, got, is_flushed ? 0 : static_cast<float>(exact)) == 0);
         });
   }
 }
@@ -211,9 +213,10 @@ TEST_CASE("a gate, with its single division, is within 8 ULP") {
   const auto measure = [](double x, double got, double want) {
     return std::abs(want) < 2 * FLT_MIN && std::abs(got) < 2 * FLT_MIN ? 0 : in_ulp(x, got, want);
   };
-  on_special_pairs(
-      [](const Term& x, const Term& y) { return tanh(x) * sigmoid(y); },
-      [&](float x, float y, float got) { CHECK(measured(measure, x, got, exact(x, y)) <= 8); });
+  on_special_pairs([](const Term& x, const Term& y) { return tanh(x) * sigmoid(y); },
+                   [&](const tp::Plan& /*plan*/, float x, float y, float got) {
+                     CHECK(measured(measure, x, got, exact(x, y)) <= 8);
+                   });
   for (const float factor : {1.0f, -8.0f, 0.125f}) {
     check_function(
         "gate", [&](const Term& x) { return sigmoid(x * factor) * tanh(x); },
@@ -222,7 +225,9 @@ TEST_CASE("a gate, with its single division, is within 8 ULP") {
 }
 
 TEST_CASE("pow follows C's special cases") {
-  on_special_pairs([](const Term& x, const Term& y) { return pow(x, y); }, check_power);
+  on_special_pairs(
+      [](const Term& x, const Term& y) { return pow(x, y); },
+      [](const tp::Plan& /*plan*/, float x, float y, float got) { check_power(x, y, got); });
 }
 
 TEST_CASE("pow of a constant exponent does too") {
