@@ -34,7 +34,7 @@ template <int kOutputs, int kVectors>
 HWY_INLINE void multiply_once(Vec* sums, const float* x, const float* weights) {
   constexpr bool kHoldsX = kVectors <= kOutputs;
   const auto fetch = [&](bool is_x, int i) TURNPIKE_LAMBDA {
-    return is_x ? hn::LoadU(kD, x + i * kLanes) : hn::Set(kD, weights[i]);
+    return is_x ? loaded_once<kOutputs>(hn::LoadU(kD, x + i * kLanes)) : hn::Set(kD, weights[i]);
   };
   Vec held[std::min(kOutputs, kVectors)];
   unrolled<std::min(kOutputs, kVectors)>([&](int i)

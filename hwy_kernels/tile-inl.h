@@ -88,18 +88,15 @@ HWY_INLINE Vec repeated(const float* x) {
   }
 }
 
-// Loads a vector, and moves on by `stride`. Left alone, GCC would load it again for each use, and
-// work out all addresses ahead, which for a tile of few steps takes longer than the products.
+// Loads a vector, and moves on by `stride`. Left alone, GCC would work out all addresses ahead,
+// which for a tile of few steps takes longer than the products.
 HWY_INLINE Vec load_and_move(const float*& from, Index stride) {
-  Vec v = hn::LoadU(kD, from);
+  const Vec v = hn::LoadU(kD, from);
   from = static_cast<const float*>(moved(from, stride));
 #if defined(__GNUC__)
   asm("" : "+r"(from));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  asm("" : "+v"(v.raw));
 #endif
-#endif
-  return v;
+  return loaded_once(v);
 }
 
 // Takes a depthwise tile, whose rows lie one step apart, through kSteps steps.
@@ -178,10 +175,12 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
         if (kSides.by_positions) return hn::Set(kD, reinterpret_cast<const float*>(weights)[v]);
         const WeightRow<kPanelVectors> row = {weights + v / kPanelVectors * panel_bytes,
                                               kVectorBytes};
-        return decode_weights(kSides.storage, row, v % kPanelVectors);
+        return loaded_once<kRows>(decode_weights(kSides.storage, row, v % kPanelVectors));
       };
       const auto input = [&](int r) TURNPIKE_LAMBDA {
-        return repeated<(kSides.by_positions ? kLanes : kSides.fold)>(x + r * x_stride);
+        if constexpr (kSides.by_positions)
+          return loaded_once<kVectors>(hn::LoadU(kD, x + r * x_stride));
+        return repeated<kSides.fold>(x + r * x_stride);
       };
       if constexpr (kSides.depthwise) {
         unrolled<kVectors>([&](int v) TURNPIKE_LAMBDA {

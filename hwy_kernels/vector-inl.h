@@ -73,6 +73,16 @@ HWY_INLINE void store_first(hn::Vec<Tag> v, Tag d, hn::TFromD<Tag>* to, [[maybe_
 }
 
 // Highway's own Prefetch goes to L1 only. The values are the builtin's degrees of locality.
+// For a vector that was just loaded, and has so many uses. Left alone, GCC may load it again as
+// part of each, which costs most where it crosses a cache line.
+template <int kUses = 2>
+HWY_INLINE Vec loaded_once(Vec v) {
+#if defined(__GNUC__) && HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  if constexpr (kUses > 1) asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
 enum class Cache { l2 = 2, l1 = 3 };
 
 template <Cache kCache>
