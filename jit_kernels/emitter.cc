@@ -175,9 +175,13 @@ void Emitter::pin_constants(const std::function<void()>& body, int spare) {
   body();
   setSize(start);
   fit_lanes(max_lanes());
-  int room = registers() - vectors_touched_ - spare;
+  pin_more_constants(registers() - vectors_touched_ - spare);
+}
+
+void Emitter::pin_more_constants(int most) {
   for (const Lanes& entry : pool_entries_) {
-    if (std::ranges::count(entry, entry[0]) == kMaxLanes && room-- > 0)
+    if (std::ranges::count(entry, entry[0]) == kMaxLanes && !pinned_.contains(entry[0]) &&
+        most-- > 0)
       pinned_[entry[0]] = own(aligned(pool_entry(entry)));
   }
 }

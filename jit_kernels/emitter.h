@@ -150,6 +150,9 @@ class Emitter : private CodeBuffer, public Xbyak::CodeGenerator {
   // Loads the constants that `body` uses into the registers that it leaves free, less `spare`.
   // The body is emitted once on trial and taken back, so it must not define a label.
   void pin_constants(const std::function<void()>& body, int spare = 0);
+  // Does that for some more of the constants that the kernel has used so far.
+  void pin_more_constants(int most);
+  void unpin_constants() { pinned_.clear(); }
   // Calls `filler` after each arithmetic instruction, to weave other work into a chain of
   // latencies.
   void interleave(std::function<void()> filler) { filler_ = std::move(filler); }

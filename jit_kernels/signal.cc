@@ -59,6 +59,7 @@ class SignalGenerator {
                             1, Tuning::kMostInterleaved);
     }
     held_sums_ = e_.registers() - strands_ * each.registers;
+    strand_registers_ = each.registers + 1;
     const auto sums = [&](const Tile& t) { return ceil_div(shape_.outputs, t.panels) * t.vectors; };
     const Index parked = std::max(sums(shape_.wide), sums(shape_.narrow)) - held_sums_;
     if (parked > 0 && !shape_.taps.empty()) parking_ = e_.reserve(parked * lanes_ * kFloatBytes);
@@ -105,7 +106,8 @@ class SignalGenerator {
     const Gp tap(e_);
     aim_at_weights(weights, shape_.scalars + 1);
     for (Index i = 0; i < std::ssize(sums); ++i)
-      sums[i] = e_.broadcast(at(weights, i / vectors - shape_.outputs));
+      sums[i] = i % vectors != 0 ? e_.own(sums[i - 1])
+                                 : e_.broadcast(at(weights, i / vectors - shape_.outputs));
     e_.lea(tap, e_.ptr[places_ + displacement(std::ssize(shape_.pitches) * kPlaceBytes)]);
 
     const Index round = std::max<Index>(1, Tuning::Signals::kProductsPerRound / std::ssize(sums));
@@ -179,11 +181,15 @@ class SignalGenerator {
       starts.back() = *pointers.back();
     }
     for (Index first = 0; first < count; first += strands_) {
+      // Constants take the registers that the finished sums have left.
+      if (count - first > 1)
+        e_.pin_more_constants(e_.free_registers() - strands_ * strand_registers_);
       e_.weave(static_cast<int>(std::min<Index>(strands_, count - first)), [&](int strand) {
         const Index i = first + strand;
         finish(std::move(sums[i]), starts, i / vectors, i % vectors * lanes_);
       });
     }
+    e_.unpin_constants();
   }
 
   void finish(Vec sum, const Starts& starts, Index output, Index frame) {
@@ -212,7 +218,8 @@ class SignalGenerator {
   Gp places_;
   Gp output_;  // the first of the panel
   int lanes_;
-  int strands_ = 1;  // sums whose programs take turns
+  int strands_ = 1;           // sums whose programs take turns
+  int strand_registers_ = 0;  // with the one of its sum
   int held_sums_ = 0;
   Address parking_;
 };
