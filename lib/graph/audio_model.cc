@@ -87,11 +87,17 @@ void build(AudioPlan& plan, graph::AudioSource source, const AudioModelDesc& des
   plan.info.steps = plan.steps;
 }
 
-// Adding 1 to the exponent carries into the sign only for NaN and infinity.
+// Adding 1 to the exponent carries into the sign only for NaN and infinity. Whole rounds let the
+// compiler use vectors.
 bool is_finite(std::span<const float> values) {
+  constexpr std::size_t kRound = 16;
   std::uint32_t carries = 0;
-  for (const float value : values)
-    carries |= (std::bit_cast<std::uint32_t>(value) & 0x7FFFFFFFU) + 0x00800000U;
+  const auto check = [&](auto some) {
+    for (const float value : some)
+      carries |= (std::bit_cast<std::uint32_t>(value) & 0x7FFFFFFFU) + 0x00800000U;
+  };
+  for (; values.size() >= kRound; values = values.subspan(kRound)) check(values.first<kRound>());
+  check(values);
   return carries >> 31U == 0;
 }
 

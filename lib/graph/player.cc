@@ -94,15 +94,16 @@ void Player::run_block(const float* input, float* output, Index frames, Stream& 
   const std::int32_t* const places = stream.places.data();
   write(input, input_, frames, stream);
   if (input_.ring != 0) after_write(input_, places[input_.place] - input_.start);
-  for (const Step& step : steps_) {
-    if (step.is_signal) {
-      const void* const operands[] = {places + step.first_place};
-      static_cast<const SignalLayer&>(*step.layer).run({operands, frames, memory});
+  const Operand* line = lines_.data();
+  for (const Cue& cue : cues_) {
+    if (cue.signal.function != nullptr) {
+      cue.signal(memory, places + cue.first_place, frames);
     } else {
-      run_by_frames(step, frames, stream);
+      run_by_frames(steps_[&cue - cues_.data()], frames, stream);
     }
-    for (const Operand& line : step.lines) after_write(line, places[line.place] - line.start);
-    after_step(&step - steps_.data());
+    for (const Operand* const end = line + cue.lines; line != end; ++line)
+      after_write(*line, places[line->place] - line->start);
+    after_step(&cue - cues_.data());
   }
   read(output_, output, frames, stream);
 }

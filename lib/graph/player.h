@@ -35,23 +35,26 @@ class Player {
  private:
   // A stored value, or some of its channels, as an operand.
   struct Operand {
-    Index place = 0;  // in Stream::places
-    Index channels = 0;
-    Index pitch = 0;
+    std::int32_t place = 0;  // in Stream::places
+    std::int32_t channels = 0;
+    std::int32_t pitch = 0;
     // If a line is written: where the row of the ring starts, its length, and the line's history.
-    Index start = 0;
-    Index ring = 0;
-    Index history = 0;
+    std::int32_t start = 0;
+    std::int32_t ring = 0;
+    std::int32_t history = 0;
   };
   // A signal layer, or one that takes and gives [frames, channels].
   struct Step {
     std::unique_ptr<const Layer> layer;
-    bool is_signal = true;
-    Index first_place = 0;
-    std::vector<Operand> lines = {};  // that it writes
-    Operand input = {};               // these three serve the second kind
+    Operand input = {};  // these three serve the second kind
     Operand output = {};
     Index state = 0;
+  };
+  // What every block reads of a step. The histories push it out of L1, so it is kept small.
+  struct Cue {
+    SignalLayer::Entry signal;  // or empty
+    std::int32_t first_place;
+    std::int32_t lines;  // that it writes: the next so many of lines_
   };
   struct Run {
     std::int32_t count;
@@ -76,6 +79,8 @@ class Player {
 
   std::vector<std::unique_ptr<const RecurrentStack>> stacks_;
   std::vector<Step> steps_;
+  std::vector<Cue> cues_;
+  std::vector<Operand> lines_;
   Operand input_;
   Operand output_;
   Kernel<CopyShape> copy_;

@@ -15,30 +15,41 @@ struct Player::Planning {
   std::vector<float> states = {};  // before the first frame
   SignalKernels kernels = {};
 
+  // The limits on the arena and on nodes keep every place and count within 32 bits.
+  static std::int32_t narrow(Index value) { return static_cast<std::int32_t>(value); }
+
   Operand add_place(int n) {
     const Reference& reference = schedule.references[n];
     const Home& home = arena.homes[reference.node];
     const Index start = home.start + reference.first * home.pitch;
-    player.settled_places_.push_back(
-        static_cast<std::int32_t>(start + home.column - reference.delay));
-    player.rings_.push_back(static_cast<std::int32_t>(home.ring));
-    player.ring_ends_.push_back(static_cast<std::int32_t>(start + home.ring));
-    return {std::ssize(player.rings_) - 1,
-            graph.nodes[n].channels,
-            home.pitch,
-            start,
-            home.ring,
-            home.history};
+    player.settled_places_.push_back(narrow(start + home.column - reference.delay));
+    player.rings_.push_back(narrow(home.ring));
+    player.ring_ends_.push_back(narrow(start + home.ring));
+    return {narrow(std::ssize(player.rings_) - 1),
+            narrow(graph.nodes[n].channels),
+            narrow(home.pitch),
+            narrow(start),
+            narrow(home.ring),
+            narrow(home.history)};
+  }
+
+  void add_cue(const SignalLayer::Entry& signal) {
+    player.cues_.push_back({signal, narrow(std::ssize(player.rings_)), 0});
+  }
+
+  Operand add_result(int n) {
+    const Operand result = add_place(n);
+    if (result.ring == 0) return result;
+    ++player.cues_.back().lines;
+    return player.lines_.emplace_back(result);
   }
 
   Step signal_step(const FusedStep& fused) {
     LoweredStep lowered = lower(planner, kernels, graph, schedule, arena, fused);
-    Step step = {std::move(lowered.layer), true, std::ssize(player.rings_)};
-    for (std::size_t i = 0; i < lowered.operands.size(); ++i) {
-      const Operand operand = add_place(lowered.operands[i]);
-      if (i < fused.results.size() && operand.ring != 0) step.lines.push_back(operand);
-    }
-    return step;
+    add_cue(lowered.layer->entry());
+    for (std::size_t i = 0; i < lowered.operands.size(); ++i)
+      i < fused.results.size() ? add_result(lowered.operands[i]) : add_place(lowered.operands[i]);
+    return {std::move(lowered.layer)};
   }
 
   std::unique_ptr<const Layer> recurrent_layer(const Node& node) {
@@ -61,7 +72,8 @@ struct Player::Planning {
 
   Step step_by_frames(int n) {
     const Node& node = graph.nodes[n];
-    Step step = {nullptr, false};
+    Step step = {nullptr};
+    add_cue({});
     step.state = std::ssize(states);
     if (node.kind == Kind::recurrent) {
       step.layer = recurrent_layer(node);
@@ -70,8 +82,7 @@ struct Player::Planning {
           [&] { return std::make_unique<SoftmaxLayer>(planner, SoftmaxDesc{node.channels}); });
     }
     step.input = add_place(node.from[0]);
-    step.output = add_place(n);
-    if (step.output.ring != 0) step.lines.push_back(step.output);
+    step.output = add_result(n);
     const Index widest = std::max(step.input.channels, step.output.channels);
     player.frames_buffer_ = std::max(player.frames_buffer_, widest * SignalShape::kBlock);
     player.scratch_ = std::max(player.scratch_, step.layer->needs().scratch);

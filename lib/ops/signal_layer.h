@@ -23,8 +23,20 @@ class SignalLayer final : public Layer {
 
   [[nodiscard]] std::string name() const override { return name_; }
   void run(const Call& call) const noexcept override {
-    kernel_({call.state, call.input<std::int32_t>(0), weights_.data(), call.count});
+    entry()(call.state, call.input<std::int32_t>(0), call.count);
   }
+
+  // All that a call needs of the layer, for a list of steps to keep in few cache lines.
+  struct Entry {
+    KernelFn<SignalShape> function = nullptr;
+    const SignalShape* shape = nullptr;
+    const float* weights = nullptr;
+
+    void operator()(float* memory, const std::int32_t* places, Index frames) const {
+      function(*shape, {memory, places, weights, frames});
+    }
+  };
+  [[nodiscard]] Entry entry() const { return {kernel_.function, &kernel_.shape, weights_.data()}; }
 
  private:
   AlignedBuffer weights_;
