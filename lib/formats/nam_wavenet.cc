@@ -31,28 +31,31 @@ std::optional<Json> option(const Json& array, std::string_view key, Json::Names 
   return found->flag("active", true) ? found : std::nullopt;
 }
 
-// The channels of an array at this size. Notes the sizes at which they change.
-Index slim_channels(const Json& array, Index channels, double size, std::set<double>& sizes) {
+// Which of so many widths plays at this size.
+Index choice_at(double size, Index choices) {
+  return std::min(static_cast<Index>(size * static_cast<double>(choices)), choices - 1);
+}
+
+struct Slimming {
+  Index channels;  // at the size that was asked for
+  Index choices = 1;
+};
+
+Slimming read_slimming(const Json& array, Index channels, double size) {
   const std::optional<Json> slimmable = option(array, "slimmable", {"method", "kwargs"});
-  if (!slimmable) return channels;
+  if (!slimmable) return {channels};
   (*slimmable)["method"].one_of({"slice_channels_uniform"});
   const std::optional<Json> arguments = slimmable->find("kwargs");
   if (arguments) arguments->allow_only({"allowed_channels"});
   const std::optional<Json> list = arguments ? arguments->find("allowed_channels") : std::nullopt;
-  const Index count = list ? list->size(1, channels) : channels;
-  const auto entry_at = [&](double s) {
-    return std::min(static_cast<Index>(s * static_cast<double>(count)), count - 1);
-  };
-  Index slim = channels;
+  if (!list) return {choice_at(size, channels) + 1, channels};
+  const Index count = list->size(1, channels);
+  Slimming slimming = {channels, count};
   for (Index i = 0, allowed = 0; i < count; ++i) {
-    allowed =
-        list ? list->at(i).whole(i + 1 < count ? allowed + 1 : channels, channels - (count - 1 - i))
-             : i + 1;
-    if (i == entry_at(size)) slim = allowed;
-    const double least = static_cast<double>(i) / static_cast<double>(count);
-    sizes.insert(entry_at(least) == i ? least : std::nextafter(least, 1.0));
+    allowed = list->at(i).whole(i + 1 < count ? allowed + 1 : channels, channels - (count - 1 - i));
+    if (i == choice_at(size, count)) slimming.channels = allowed;
   }
-  return slim;
+  return slimming;
 }
 
 struct Array {
@@ -60,11 +63,12 @@ struct Array {
   Width channels = {};
   Width bottleneck = {};
   Width skip = {};
+  Index choices = 1;
   bool has_1x1 = true;
   std::optional<Json> head_1x1 = {};
 };
 
-Array read_widths(const Json& config, double size, std::set<double>& sizes) {
+Array read_widths(const Json& config, double size) {
   std::vector<std::string_view> keys = {"input_size",
                                         "condition_size",
                                         "channels",
@@ -87,10 +91,11 @@ Array read_widths(const Json& config, double size, std::set<double>& sizes) {
   keys.insert(keys.end(), kFilmKeys.begin(), kFilmKeys.end());
   config.allow_only(keys);
   const Index channels = config["channels"].whole(1, kMostChannels);
-  const Index slim = slim_channels(config, channels, size, sizes);
+  const auto [slim, choices] = read_slimming(config, channels, size);
   const Index bottleneck = config.count("bottleneck", kMostChannels, channels);
   Array array = {
       config, {channels, slim}, {bottleneck, std::max<Index>(1, bottleneck * slim / channels)}};
+  array.choices = choices;
   array.has_1x1 = !config.find("layer1x1") || option(config, "layer1x1", {"active", "groups"});
   if (!array.has_1x1 && bottleneck != channels)
     config["bottleneck"].refuse({channels, ", the channels, as layer1x1 is inactive"});
@@ -101,6 +106,19 @@ Array read_widths(const Json& config, double size, std::set<double>& sizes) {
     array.skip = {outputs, outputs};
   }
   return array;
+}
+
+// The sizes at which some array's width changes. An array has a weight for each of its choices, so
+// once the weights are counted, this takes time in step with the file.
+std::vector<double> sizes_of(const std::vector<Array>& arrays) {
+  std::set<double> sizes;
+  for (const Array& array : arrays) {
+    for (Index i = 0; i < array.choices; ++i) {
+      const double least = static_cast<double>(i) / static_cast<double>(array.choices);
+      sizes.insert(choice_at(least, array.choices) == i ? least : std::nextafter(least, 1.0));
+    }
+  }
+  return {sizes.begin(), sizes.end()};
 }
 
 class WaveNetReader {
@@ -264,10 +282,8 @@ Value read_wavenet(const Json& config, Weights& weights, Value x, double size, A
   }
   const Json list = config["layers"];
   std::vector<Array> arrays;
-  std::set<double> sizes = {0};
   for (Index i = 0, count = list.size(1); i < count; ++i)
-    arrays.push_back(read_widths(list.at(i), size, sizes));
-  facts.sizes.assign(sizes.begin(), sizes.end());
+    arrays.push_back(read_widths(list.at(i), size));
 
   const auto is_slimmed = [](const Array& a) { return a.channels.slim != a.channels.full; };
   WaveNetReader reader(weights, x, q, std::ranges::any_of(arrays, is_slimmed));
@@ -279,6 +295,7 @@ Value read_wavenet(const Json& config, Weights& weights, Value x, double size, A
   y = weights.last() * y;
   if (const std::optional<Json> head = config.find("head")) y = read_final_head(*head, weights, y);
   weights.take(1, config["head_scale"]);
+  facts.sizes = sizes_of(arrays);
   return y;
 }
 

@@ -327,6 +327,13 @@ TEST_CASE("sizes that cannot be") {
   ok(status_of(grouped));
   refused(status_of(grouped, 0), kInvalid, "config.layers[0].groups_input");
 
+  // A few bytes can promise many sizes, so the weights are counted before those are listed.
+  Json promising = with(slim, "config.layers[0].slimmable.kwargs", Json::object({}));
+  at(promising, "config.layers[0].channels") = 65'536;
+  std::vector<Json>& arrays = promising["config"]["layers"].items;
+  arrays.resize(2000, Json(arrays[0]));
+  refused(status_of(promising), kInvalid, "they run out at config.layers[0]");
+
   const Json container = small_container();
   refused_value(container, "config.submodels", Json::list(), kInvalid);
   refused_value(container, "config.submodels[1].max_value", 0.9, kInvalid);
