@@ -72,7 +72,6 @@ HWY_INLINE void store_first(hn::Vec<Tag> v, Tag d, hn::TFromD<Tag>* to, [[maybe_
   hn::StoreU(v, d, to);
 }
 
-// Highway's own Prefetch goes to L1 only. The values are the builtin's degrees of locality.
 // For a vector that was just loaded, and has so many uses. Left alone, GCC may load it again as
 // part of each, which costs most where it crosses a cache line.
 template <int kUses = 2>
@@ -83,6 +82,7 @@ HWY_INLINE Vec loaded_once(Vec v) {
   return v;
 }
 
+// Highway's own Prefetch goes to L1 only. The values are the builtin's degrees of locality.
 enum class Cache { l2 = 2, l1 = 3 };
 
 template <Cache kCache>
