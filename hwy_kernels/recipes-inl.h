@@ -66,8 +66,9 @@ HWY_INLINE Vec maximum(Vec a, Vec b) {
   return select(hn::Eq(a, a), at_least(b, a), a);
 }
 
-// ARMv7's NEON only estimates quotients and roots, so there each lane goes through the VFP unit.
-#if HWY_ARCH_ARM_V7
+// ARMv7's NEON only estimates quotients and roots, and Highway 1.2's emulated vectors give 0 for a
+// division by 0. There each lane goes through the scalar unit.
+#if HWY_ARCH_ARM_V7 || HWY_TARGET == HWY_EMU128
 HWY_INLINE Vec divide(Vec a, Vec b) {
   HWY_ALIGN float lanes[2][kLanes];
   hn::Store(a, kD, lanes[0]);
