@@ -10,6 +10,7 @@
 #include "turnpike/formula.h"
 #include "turnpike/jit.h"
 #include "turnpike/matmul.h"
+#include "turnpike/network.h"
 #include "turnpike/pool.h"
 #include "turnpike/recurrent.h"
 #include "turnpike/rows.h"
