@@ -45,6 +45,7 @@ Tensor read_tensor(Reader& reader, std::uint64_t data_start, const std::string& 
   const std::uint64_t end = entry.at("data_offsets").at(1);
   const std::uint64_t value_bytes = tensor.dtype == "F64" || tensor.dtype == "I64"   ? 8
                                     : tensor.dtype == "F32" || tensor.dtype == "I32" ? 4
+                                    : tensor.dtype == "BOOL"                         ? 1
                                                                                      : 0;
   if (value_bytes == 0) return tensor;
 
@@ -63,6 +64,9 @@ Tensor read_tensor(Reader& reader, std::uint64_t data_start, const std::string& 
     tensor.doubles = reader.values<double>(data_start + begin, values, what);
   } else if (tensor.dtype == "I64") {
     tensor.integers = reader.values<std::int64_t>(data_start + begin, values, what);
+  } else if (tensor.dtype == "BOOL") {
+    const auto bytes = reader.values<std::uint8_t>(data_start + begin, values, what);
+    for (const std::uint8_t byte : bytes) tensor.integers.push_back(byte != 0 ? 1 : 0);
   } else {
     const auto narrow = reader.values<std::int32_t>(data_start + begin, values, what);
     tensor.integers.assign(narrow.begin(), narrow.end());

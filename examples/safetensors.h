@@ -18,7 +18,7 @@ struct Tensor {
   Shape shape;
   std::vector<float> floats;           // if the dtype is F32
   std::vector<double> doubles;         // if it is F64
-  std::vector<std::int64_t> integers;  // if it is I32 or I64
+  std::vector<std::int64_t> integers;  // if it is I32, I64 or BOOL
 };
 
 struct File {
