@@ -23,7 +23,11 @@ test_env = {'TURNPIKE_TEST_EXPECT_ISA': meson.get_external_property('expected_is
 # Under an emulator or a sanitizer, the full tests of models would take minutes.
 less_work = {}
 if sanitized or meson.is_cross_build()
-  less_work = {'TURNPIKE_TEST_MODEL_SEEDS': sanitized ? '2' : '1', 'TURNPIKE_TEST_MODEL_FRAMES': '150'}
+  less_work = {
+    'TURNPIKE_TEST_MODEL_SEEDS': sanitized ? '2' : '1',
+    'TURNPIKE_TEST_MODEL_FRAMES': '150',
+    'TURNPIKE_TEST_MODEL_CALLS': '3',
+  }
 endif
 test_env += less_work
 
@@ -81,10 +85,18 @@ foreach name : suites['ops'] + suites['runtime'] + suites['models']
   test(name, unit_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
 endforeach
 
+# The test of the networks' passes runs cases too.
+case_options = cpp20 + ['optimization=0']
+case_lib = static_library(
+  'cases',
+  'cases/case.cc',
+  'cases/network_cases.cc',
+  dependencies: [support_dep, model_dep],
+  override_options: case_options,
+)
 check_cases = executable(
   'check-cases',
   'cases/attributes.cc',
-  'cases/case.cc',
   'cases/cell_cases.cc',
   'cases/check_cases.cc',
   'cases/conv_cases.cc',
@@ -96,14 +108,20 @@ check_cases = executable(
   'cases/recurrent_cases.cc',
   'cases/rows_cases.cc',
   'cases/training_cases.cc',
+  'support/guarded.cc',
+  link_with: case_lib,
   dependencies: [support_dep, model_dep],
-  override_options: cpp20 + ['optimization=0'],
+  override_options: case_options,
 )
 vad_test = executable('vad-test', 'vad_test.cc', dependencies: [support_dep, model_dep], override_options: test_options)
 
 # The conformance data is no part of the project. It lies beside the checkout, if anywhere.
 data = meson.project_source_root() / '..' / 'shared'
-foreach folder, program : {'cases': check_cases, 'models/audio': check_cases, 'vad': vad_test}
+data_tests = {'cases': check_cases, 'vad': vad_test}
+foreach kind : ['audio', 'exported', 'operators', 'refusals', 'trained']
+  data_tests += {'models' / kind: check_cases}
+endforeach
+foreach folder, program : data_tests
   if fs.is_dir(data / folder)
     test(folder, program, args: data / folder, env: less_work, timeout: 1200)
   else
@@ -144,7 +162,7 @@ if has_models
 endif
 subdir('oracle')
 
-# These three call what the library does not export.
+# These call what the library does not export.
 core_test = executable(
   'core-test',
   'runtime/core_test.cc',
@@ -168,6 +186,23 @@ if has_models
   has_cases = fs.is_dir(audio_cases) and not sanitized and not meson.is_cross_build()
   passes_env = test_env + (has_cases ? {'TURNPIKE_TEST_CASES': audio_cases} : {})
   test('passes', passes_test, env: passes_env, timeout: 1200)
+endif
+
+if has_models
+  network_passes_test = executable(
+    'network-passes-test',
+    'networks/passes_test.cc',
+    objects: turnpike_lib.extract_all_objects(recursive: false),
+    include_directories: internal_includes,
+    link_with: case_lib,
+    dependencies: [test_deps, model_dep],
+    override_options: test_options,
+  )
+  has_cases = fs.is_dir(data / 'models/operators') and not sanitized and not meson.is_cross_build()
+  passes_env = test_env + (has_cases ? {'TURNPIKE_TEST_CASES': data / 'models'} : {})
+  foreach name : ['network_passes']
+    test(name, network_passes_test, args: '--test-suite=' + name, env: passes_env, timeout: 1200)
+  endforeach
 endif
 
 if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'

@@ -150,14 +150,15 @@ class CheckCases(unittest.TestCase):
             return run(CHECK_CASES, flags=[folder])
 
     def test_models(self):
-        skipped = self.model_case([1, 3], [1, 5], file="net.onnx")
-        self.assertEqual(skipped.returncode, 77)
-        self.assertIn("skipped 1 cases", skipped.stdout)
-        if "no models" in skipped.stdout:
+        first = self.model_case([1, 3], [1, 5])
+        if "no models" in first.stdout:
+            self.assertEqual(first.returncode, 77)
+            self.assertIn("skipped 1 cases", first.stdout)
             self.skipTest("this build has no models")
         refusal = {"y": None, "expect": "refusal", "attrs": '{"mentions": "weights"}'}
         for done, code, words in [
-            (self.model_case([1, 3], [1, 5]), 0, "1 passed"),
+            (first, 0, "1 passed"),
+            (self.model_case([1, 3], [1, 5], file="net.onnx"), 1, "ONNX"),
             (self.model_case([1, 3], [1, 6]), 1, "in blocks of 64, element 1 of 2: got 5, want 6"),
             (self.model_case([1], **refusal), 0, "1 passed"),
             (self.model_case([1, 3], **refusal), 1, "a refusal was expected"),

@@ -123,6 +123,10 @@ const safetensors::Tensor& Case::integer_input(const std::string& name) {
   return find_input(name, {"I32", "I64"});
 }
 
+const safetensors::Tensor& Case::network_input(const std::string& name) {
+  return find_input(name, {"F32", "I64", "BOOL"});
+}
+
 bool Case::choose_doubles(const std::string& name) {
   if (find_input(name, {"F32", "F64"}).dtype == "F64") float_type_ = "F64";
   return float_type_ == "F64";

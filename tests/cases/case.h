@@ -51,6 +51,8 @@ class Case {
 
   [[nodiscard]] const std::string& op() const { return op_; }
 
+  [[nodiscard]] const safetensors::File& file() const { return file_; }
+
   // Of the file that the metadata names.
   [[nodiscard]] std::filesystem::path model_path() const;
 
@@ -76,6 +78,8 @@ class Case {
   const safetensors::Tensor& optional_input(const std::string& name);
   // The same, for a tensor of I32 or I64.
   const safetensors::Tensor& integer_input(const std::string& name);
+  // The same, for a tensor of F32, I64 or BOOL.
+  const safetensors::Tensor& network_input(const std::string& name);
   // Whether that input is F64. If so, the others must be too.
   bool choose_doubles(const std::string& name);
 
@@ -131,6 +135,14 @@ std::string reason_to_skip(const safetensors::File& file);
 // Cuts a model's signals to the frames that TURNPIKE_TEST_MODEL_FRAMES asks for, if it is set.
 // Returns whether any were longer.
 bool shorten_signals(safetensors::File& file);
+// The same for the calls of a network, and TURNPIKE_TEST_MODEL_CALLS.
+bool shorten_calls(safetensors::File& file);
+
+bool is_network_case(const safetensors::File& file);
+using NetworkLoader = std::function<tp::Result<tp::Network>(
+    const std::filesystem::path&, const tp::NetworkDesc&, const tp::Options&)>;
+// For tests that load networks in a way of their own.
+void run_network_case_with(Case& c, const NetworkLoader& load);
 
 // Each returns false if the op is not of its family.
 bool run_cell_case(Case& c);
@@ -139,6 +151,7 @@ bool run_dense_case(Case& c);
 bool run_elementwise_case(Case& c);
 bool run_formula_case(Case& c);
 bool run_model_case(Case& c);
+bool run_network_case(Case& c);
 bool run_recurrent_case(Case& c);
 bool run_pool_case(Case& c);
 bool run_rows_case(Case& c);

@@ -14,6 +14,7 @@ struct Tally : Runs {
   int failed = 0;
   int skipped_runs = 0;
   int shortened = 0;
+  int with_fewer_calls = 0;
   std::map<std::string, int> skipped_cases;  // by reason
 };
 
@@ -33,9 +34,9 @@ void run_once(const fs::path& path, const safetensors::File& file, const Target&
     ++tally.skipped_runs;
     return;
   }
-  const auto families = {run_cell_case,    run_conv_case,    run_dense_case, run_elementwise_case,
-                         run_formula_case, run_model_case,   run_pool_case,  run_recurrent_case,
-                         run_rows_case,    run_training_case};
+  const auto families = {run_cell_case,      run_conv_case,  run_dense_case,   run_elementwise_case,
+                         run_formula_case,   run_model_case, run_network_case, run_pool_case,
+                         run_recurrent_case, run_rows_case,  run_training_case};
   if (std::ranges::none_of(families, [&](const auto run) { return run(c); }))
     throw std::runtime_error("unknown op " + c.op());
   c.check_all_compared();
@@ -54,6 +55,7 @@ void run_file(const fs::path& path, Tally& tally) {
       return;
     }
     if (shorten_signals(file)) ++tally.shortened;
+    if (shorten_calls(file)) ++tally.with_fewer_calls;
     for (const Target& target : case_targets()) {
       try {
         run_once(path, file, target, tally);
@@ -109,6 +111,9 @@ int main(int argc, char** argv) {
     std::printf(
         "skipped all but the first frames of %d cases, as TURNPIKE_TEST_MODEL_FRAMES asks\n",
         tally.shortened);
+  if (tally.with_fewer_calls > 0)
+    std::printf("skipped all but the first calls of %d cases, as TURNPIKE_TEST_MODEL_CALLS asks\n",
+                tally.with_fewer_calls);
   int declined = 0;
   for (const auto& [reason, count] : tally.declined) declined += count;
   std::printf("the JIT declined %d runs\n", declined);

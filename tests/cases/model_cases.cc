@@ -1,4 +1,4 @@
-// Whole models, loaded from the file that the case names.
+// Audio models, loaded from the file that the case names.
 #include <cstring>
 
 #include "cases/case.h"
@@ -40,16 +40,13 @@ void play(Case& c, const tp::AudioModel& model, const safetensors::Tensor& input
 }  // namespace
 
 std::string reason_to_skip(const safetensors::File& file) {
-  const auto model = file.metadata.find("file");
-  if (model == file.metadata.end()) return "";
-  if (!has_models()) return "this build has no models";
-  return model->second.ends_with(".onnx") ? "the library does not read ONNX files" : "";
+  return file.metadata.contains("file") && !has_models() ? "this build has no models" : "";
 }
 
 // Models are causal, so the start of the output depends only on the start of the input.
 bool shorten_signals(safetensors::File& file) {
   const char* given = std::getenv("TURNPIKE_TEST_MODEL_FRAMES");
-  if (given == nullptr || !file.metadata.contains("file")) return false;
+  if (given == nullptr || !file.metadata.contains("file") || is_network_case(file)) return false;
   const Index frames = std::max(1, std::atoi(given));
   bool any = false;
   for (auto& [name, signal] : file.tensors) {
@@ -62,7 +59,7 @@ bool shorten_signals(safetensors::File& file) {
 }
 
 bool run_model_case(Case& c) {
-  if (c.op() != "model") return false;
+  if (c.op() != "model" || is_network_case(c.file())) return false;
   const tp::AudioModelDesc desc = {.size = c.attribute("size", 1.0)};
   const safetensors::Tensor& input = c.optional_input("audio");
   c.attempt([&] {
