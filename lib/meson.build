@@ -112,7 +112,7 @@ if has_models
     'ops/signal_layer.cc',
   )
 else
-  lib_sources += files('graph/disabled.cc')
+  lib_sources += files('c_api/network_disabled.cc', 'graph/disabled.cc')
 endif
 
 public_includes = include_directories('include')

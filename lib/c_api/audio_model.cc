@@ -16,15 +16,6 @@ AudioModelDesc model_from_c(const turnpike_audio_model_desc* desc) {
   return {d.size == 0 && d.zero_is_literal == 0 ? 1 : d.size, d.sample_rate, d.assumed_rate};
 }
 
-std::filesystem::path path_from_utf8(const char* text) {
-  try {
-    return std::u8string(text, text + std::strlen(text));
-  } catch (const std::system_error&) {
-    // Only where paths are converted, as on Windows. Elsewhere any bytes can name a file.
-    fail(ErrorCode::invalid_argument, {"path: got text that is not UTF-8"});
-  }
-}
-
 // From the path if there is one. Both calls share this, since the library's size is limited.
 [[gnu::cold, gnu::noinline]] turnpike_code load(const char* path, const void* bytes, size_t count,
                                                 const turnpike_audio_model_desc* desc,

@@ -86,4 +86,13 @@ Options from_c(const turnpike_options* options) {
   return result;
 }
 
+std::filesystem::path path_from_utf8(const char* text) {
+  try {
+    return std::u8string(text, text + std::strlen(text));
+  } catch (const std::system_error&) {
+    // Only where paths are converted, as on Windows. Elsewhere any bytes can name a file.
+    fail(ErrorCode::invalid_argument, {"path: got text that is not UTF-8"});
+  }
+}
+
 }  // namespace turnpike::detail

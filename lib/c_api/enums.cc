@@ -168,5 +168,9 @@ static_assert(twins(TURNPIKE_BAG_SUM, EmbeddingBagKind::sum));
 static_assert(twins(TURNPIKE_BAG_MEAN, EmbeddingBagKind::mean));
 static_assert(twins(TURNPIKE_BAG_MAX, EmbeddingBagKind::max));
 
+static_assert(twins(TURNPIKE_ELEMENT_FLOAT32, ElementType::float32));
+static_assert(twins(TURNPIKE_ELEMENT_INT64, ElementType::int64));
+static_assert(twins(TURNPIKE_ELEMENT_BOOLEAN, ElementType::boolean));
+
 }  // namespace
 }  // namespace turnpike

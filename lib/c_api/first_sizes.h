@@ -49,6 +49,7 @@ TURNPIKE_FIRST_ENDED_WITH(turnpike_streaming_conv_desc, activation)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_embedding_bag_desc, width)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_audio_model_desc, zero_is_literal)
 TURNPIKE_FIRST_ENDED_WITH(turnpike_audio_model_info, is_recurrent)
+TURNPIKE_FIRST_ENDED_WITH(turnpike_network_desc, storage)
 
 #undef TURNPIKE_FIRST_ENDED_WITH
 

@@ -955,6 +955,138 @@ TURNPIKE_API turnpike_code turnpike_audio_state_copy_from(turnpike_audio_state* 
                                                           turnpike_error* error);
 TURNPIKE_API void turnpike_audio_state_destroy(turnpike_audio_state* state);
 
+/* ---- Networks ---- */
+
+/* A boolean is one byte, and any but 0 is true. */
+enum { TURNPIKE_ELEMENT_FLOAT32, TURNPIKE_ELEMENT_INT64, TURNPIKE_ELEMENT_BOOLEAN };
+
+typedef struct turnpike_input_buffer {
+  int32_t type;
+  const void* data;
+  size_t count; /* in values */
+} turnpike_input_buffer;
+
+typedef struct turnpike_output_buffer {
+  int32_t type;
+  void* data;
+  size_t count;
+} turnpike_output_buffer;
+
+typedef struct turnpike_network_shape {
+  const char* name; /* of an input, or of an axis */
+  const int64_t* sizes;
+  size_t sizes_count;
+} turnpike_network_shape;
+
+typedef struct turnpike_network_constant {
+  const char* name;
+  const double* values; /* one for all elements, or one for each */
+  size_t values_count;
+} turnpike_network_constant;
+
+typedef struct turnpike_network_carry {
+  const char* output;
+  const char* input;
+} turnpike_network_carry;
+
+typedef struct turnpike_network_desc {
+  size_t struct_size;
+  const turnpike_network_shape* shapes;
+  size_t shapes_count;
+  const turnpike_network_constant* constants;
+  size_t constants_count;
+  const turnpike_network_carry* carry;
+  size_t carry_count;
+  int32_t storage;
+} turnpike_network_desc;
+
+typedef struct turnpike_tensor_info {
+  const char* name;
+  int32_t type;
+  int32_t has_shape; /* only inspecting gives 0, if the file does not even state the rank */
+  size_t rank;
+  const int64_t* shape;          /* only inspecting gives -1, for an open axis */
+  const char* const* axis_names; /* "" for an axis that has none */
+  size_t count;                  /* of values, or 0 while that is not known */
+} turnpike_tensor_info;
+
+typedef struct turnpike_network_operator {
+  const char* name;
+  int64_t count; /* of the file's nodes */
+  int32_t is_supported;
+} turnpike_network_operator;
+
+/* The library makes it, and it owns all that it points to. Text is never null. */
+typedef struct turnpike_network_info {
+  size_t struct_size; /* the library's, which tells what fields it has */
+  const turnpike_tensor_info* inputs;
+  size_t inputs_count;
+  const turnpike_tensor_info* outputs;
+  size_t outputs_count;
+  const turnpike_tensor_info* carried;
+  size_t carried_count;
+  const char* const* steps;
+  size_t steps_count;
+  const char* producer;
+  int64_t opset;
+  int64_t weights;
+  const turnpike_network_operator* operators;
+  size_t operators_count;
+  const char* const* metadata_keys;
+  const char* const* metadata_values;
+  size_t metadata_count;
+} turnpike_network_info;
+
+typedef struct turnpike_network_state turnpike_network_state;
+
+/* Paths are UTF-8 on every system. In these two, `desc` may be null for the defaults. */
+TURNPIKE_API turnpike_code turnpike_network_load(const char* path,
+                                                 const turnpike_network_desc* desc,
+                                                 const turnpike_options* options,
+                                                 turnpike_plan** plan, turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_load_bytes(const void* bytes, size_t bytes_count,
+                                                       const turnpike_network_desc* desc,
+                                                       const turnpike_options* options,
+                                                       turnpike_plan** plan, turnpike_error* error);
+/* These three each make an info, which the caller destroys. */
+TURNPIKE_API turnpike_code turnpike_network_inspect(const char* path, turnpike_network_info** info,
+                                                    turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_inspect_bytes(const void* bytes, size_t bytes_count,
+                                                          turnpike_network_info** info,
+                                                          turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_make_info(const turnpike_plan* plan,
+                                                      turnpike_network_info** info,
+                                                      turnpike_error* error);
+TURNPIKE_API void turnpike_network_info_destroy(turnpike_network_info* info);
+TURNPIKE_API turnpike_code turnpike_network_make_state(const turnpike_plan* plan,
+                                                       turnpike_network_state** state,
+                                                       turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_run(const turnpike_plan* plan,
+                                                const turnpike_input_buffer* inputs,
+                                                size_t inputs_count,
+                                                const turnpike_output_buffer* outputs,
+                                                size_t outputs_count, turnpike_network_state* state,
+                                                turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_profile(
+    const turnpike_plan* plan, const turnpike_input_buffer* inputs, size_t inputs_count,
+    const turnpike_output_buffer* outputs, size_t outputs_count, turnpike_network_state* state,
+    double* seconds, size_t seconds_count, turnpike_error* error);
+/* A carried value goes by the name of its input, or of its output. */
+TURNPIKE_API turnpike_code turnpike_network_state_get(const turnpike_network_state* state,
+                                                      const char* name,
+                                                      const turnpike_output_buffer* values,
+                                                      turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_state_set(turnpike_network_state* state,
+                                                      const char* name,
+                                                      const turnpike_input_buffer* values,
+                                                      turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_state_reset(turnpike_network_state* state,
+                                                        turnpike_error* error);
+TURNPIKE_API turnpike_code turnpike_network_state_copy_from(turnpike_network_state* state,
+                                                            const turnpike_network_state* other,
+                                                            turnpike_error* error);
+TURNPIKE_API void turnpike_network_state_destroy(turnpike_network_state* state);
+
 #ifdef __cplusplus
 }
 #endif
