@@ -74,6 +74,7 @@ lib_sources = c_api_sources + files(
 
 models = get_option('models')
 json_dep = dependency('', required: false)
+protozero_dep = dependency('', required: false)
 if models.allowed()
   # A cross build's pkg-config does not see packages that are only headers.
   json_wanted = {'version': '>=3.10', 'include_type': 'system'}
@@ -84,19 +85,49 @@ if models.allowed()
   elif not json_dep.found()
     json_dep = dependency('nlohmann_json', required: models, allow_fallback: true, kwargs: json_wanted)
   endif
+  # Its packages have no pkg-config file.
+  forced = 'protozero' in get_option('force_fallback_for') or get_option('wrap_mode') == 'forcefallback'
+  if not forced and cpp.has_header('protozero/pbf_reader.hpp')
+    protozero_dep = declare_dependency()
+  else
+    protozero_dep = dependency('protozero', required: models, allow_fallback: true, include_type: 'system')
+  endif
 endif
-has_models = json_dep.found()
+has_models = json_dep.found() and protozero_dep.found()
 summary('Models', has_models, bool_yn: true)
 
 if has_models
   lib_sources += hwy_model_sources + jit_model_sources + files(
     'formats/audio_files.cc',
+    'formats/files.cc',
     'formats/guitarml.cc',
     'formats/json.cc',
     'formats/json_text.cc',
     'formats/nam.cc',
     'formats/nam_parts.cc',
     'formats/nam_wavenet.cc',
+    'formats/onnx/context.cc',
+    'formats/onnx/data_types.cc',
+    'formats/onnx/external_data.cc',
+    'formats/onnx/files.cc',
+    'formats/onnx/formulas.cc',
+    'formats/onnx/fourier.cc',
+    'formats/onnx/layers.cc',
+    'formats/onnx/load_time.cc',
+    'formats/onnx/messages.cc',
+    'formats/onnx/moving.cc',
+    'formats/onnx/node.cc',
+    'formats/onnx/normalizing.cc',
+    'formats/onnx/operators.cc',
+    'formats/onnx/proto.cc',
+    'formats/onnx/recurrent.cc',
+    'formats/onnx/reductions.cc',
+    'formats/onnx/resize.cc',
+    'formats/onnx/scope.cc',
+    'formats/onnx/signal.cc',
+    'formats/onnx/summary.cc',
+    'formats/onnx/translator.cc',
+    'formats/onnx/wrong_files.cc',
     'formats/rtneural.cc',
     'graph/arena.cc',
     'graph/audio_model.cc',
@@ -155,7 +186,7 @@ turnpike_lib = library(
   hwy_sources + jit_sources + lib_sources,
   include_directories: internal_includes,
   implicit_include_directories: false,
-  dependencies: [highway_dep, xbyak_dep, json_dep],
+  dependencies: [highway_dep, xbyak_dep, json_dep, protozero_dep],
   cpp_args: lib_args,
   link_args: link_args,
   link_depends: export_list,

@@ -1,44 +1,13 @@
 // Loads an audio model: reads the file, and tells its format from its keys.
 #include "formats/audio_files.h"
 
-#include <cerrno>
-#include <fstream>
-#include <system_error>
+#include "formats/files.h"
 
 namespace turnpike {
 namespace detail::formats {
 namespace {
 
-constexpr std::size_t kLargestFile = std::size_t{1} << 28;
-
-void check_file_size(std::uintmax_t bytes) {
-  if (bytes > kLargestFile)
-    fail(ErrorCode::limit_exceeded, {"the file has more than ", kLargestFile, " bytes"});
-}
-
-// In pieces, since a pipe has no size.
-std::string read_file(const std::filesystem::path& path) {
-  constexpr std::size_t kPiece = 65536;
-  std::error_code has_no_size;
-  if (const std::uintmax_t size = file_size(path, has_no_size); !has_no_size) check_file_size(size);
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  while (file) {
-    const std::size_t done = text.size();
-    text.resize(done + kPiece);
-    text.resize(done + static_cast<std::size_t>(file.read(&text[done], kPiece).gcount()));
-    check_file_size(text.size());
-  }
-  if (file.eof()) return text;
-  const std::string cause = std::generic_category().message(errno);
-  const std::u8string name = path.u8string();
-  const JsonTree as_text = {JsonTree::Type::string, 0, {name.begin(), name.end()}};
-  fail(ErrorCode::unreadable,
-       {"cannot read the file (", cause.c_str(), "): ", to_json(as_text).c_str()});
-}
-
 AudioSource read_model(std::string_view text, double size) {
-  check_file_size(text.size());
   const JsonTree tree = parse_json(text);
   const Json file(tree);
   if (file.find("architecture") || file.find("config")) return read_nam(file, size);
@@ -67,11 +36,7 @@ double rate_of(const Json& rate) {
 
 Result<AudioModel> load_audio_model(std::span<const std::byte> bytes, const AudioModelDesc& desc,
                                     const Options& options, graph::LeftOut left_out) noexcept {
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.data() == nullptr && !text.empty())
-    return error(ErrorCode::invalid_argument,
-                 {"bytes: got null, expected ", text.size(), " bytes"});
-  const auto read = [&] { return read_model(text, desc.size); };
+  const auto read = [&] { return read_model(as_text(bytes), desc.size); };
   return graph::make_audio_model(std::cref(read), desc, options, left_out);
 }
 
