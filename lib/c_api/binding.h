@@ -74,7 +74,7 @@ inline std::span<const float> from_c(const turnpike_tensor& tensor) {
 Activation from_c(const turnpike_activation& activation, const Activation& standard);
 CellActivations from_c(const turnpike_cell_activations& activations);
 Options from_c(const turnpike_options* options);
-std::filesystem::path path_from_utf8(const char* text);
+[[gnu::cold]] std::filesystem::path path_from_utf8(const char* text);
 
 // Puts what make() returns into a new handle. On failure the handle is null.
 template <typename Handle, typename Make>

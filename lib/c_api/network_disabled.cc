@@ -7,11 +7,11 @@ using namespace turnpike;
 namespace {
 
 [[gnu::cold, gnu::noinline]] turnpike_code refuse(turnpike_error* error) noexcept {
-  return detail::report(Network::load(std::span<const std::byte>()).error(), error);
+  return detail::report(AudioModel::load(std::span<const std::byte>()).error(), error);
 }
 
 template <typename Handle>
-turnpike_code refuse(Handle** handle, turnpike_error* error) noexcept {
+[[gnu::cold, gnu::noinline]] turnpike_code refuse(Handle** handle, turnpike_error* error) noexcept {
   if (handle != nullptr) *handle = nullptr;
   return refuse(error);
 }

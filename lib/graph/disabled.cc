@@ -11,7 +11,7 @@ struct detail::NetworkStateData {};
 
 namespace {
 
-Status no_models() {
+[[gnu::cold]] Status no_models() {
   return detail::error(
       ErrorCode::unsupported,
       {"this build has no models: configure it with -Dmodels=enabled, which needs nlohmann JSON"});
@@ -62,12 +62,8 @@ Result<NetworkInfo> Network::inspect(const std::filesystem::path& /*path*/) noex
 Result<NetworkInfo> Network::inspect(std::span<const std::byte> /*bytes*/) noexcept {
   return no_models();
 }
-const NetworkInfo& Network::info() const noexcept {
-  // Never destroyed, which keeps its long destructor out of this small build.
-  alignas(NetworkInfo) static std::byte room[sizeof(NetworkInfo)];
-  static const NetworkInfo* const nothing = new (room) NetworkInfo;
-  return *nothing;
-}
+// No network exists to call this on. An empty info would bring in its long destructor.
+const NetworkInfo& Network::info() const noexcept { std::terminate(); }
 Result<NetworkState> Network::make_state() const noexcept { return no_models(); }
 Status Network::run(std::span<const InputBuffer> /*inputs*/,
                     std::span<const OutputBuffer> /*outputs*/,
