@@ -14,7 +14,7 @@ namespace {
 [[gnu::cold]] Status no_models() {
   return detail::error(
       ErrorCode::unsupported,
-      {"this build has no models: configure it with -Dmodels=enabled, which needs nlohmann JSON"});
+      {"this build has no models: configure it with -Dmodels=enabled, which needs nlohmann JSON and protozero"});
 }
 
 constexpr AudioModelInfo kNoInfo;

@@ -4,30 +4,12 @@
 #include <fstream>
 
 #include "models/model_check.h"
+#include "support/temporary_folder.h"
 
 namespace test {
 namespace {
 
 namespace fs = std::filesystem;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    do {
-      path = fs::temp_directory_path() / ("turnpike-" + std::to_string(std::random_device()()));
-    } while (!fs::create_directory(path));
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() { fs::remove_all(path); }
-
-  [[nodiscard]] fs::path write(const fs::path& name, const std::string& text) const {
-    REQUIRE((std::ofstream(path / name, std::ios::binary) << text).good());
-    return path / name;
-  }
-
-  fs::path path;
-};
 
 Floats sound_of(tp::Result<tp::AudioModel> result) {
   const auto model = made(std::move(result));
