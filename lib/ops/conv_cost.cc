@@ -18,8 +18,8 @@ double copying_cost(const Tuning& tuning, const ConvSchedule& s) {
     };
     const Extent channels = {s.groups * g.inputs, g.x_channel, s.x_channel};
     cost += real(std::ssize(across.strips)) * real(std::ssize(along.strips)) *
-            Copier::cost(tuning, s.by_positions() ? Box{channels, extent(0), extent(1)}
-                                                  : Box{extent(0), extent(1), channels});
+            Copier::cost(tuning, s.by_positions() ? Extents{channels, extent(0), extent(1)}
+                                                  : Extents{extent(0), extent(1), channels});
     cost += real(s.staged_inputs) / tuning.unit.lanes / 2;
   }
   if (s.stages_output) {

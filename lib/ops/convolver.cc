@@ -152,7 +152,7 @@ void Convolver::stage_inputs(const Band& band, float* staged, Padded& padded) co
       const Extent lines = extent(0, outer, from, to);
       const Extent steps = extent(1, inner, from, to);
       copy_(band.x + from, staged + to,
-            s_.by_positions() ? Box{channels, lines, steps} : Box{lines, steps, channels});
+            s_.by_positions() ? Extents{channels, lines, steps} : Extents{lines, steps, channels});
     }
   }
 }
@@ -216,8 +216,8 @@ void Convolver::unstage_outputs(const Band& band, const float* staged, float* y)
     const Extent steps = {count, s_.y_step, along.spread * along.y_stride};
     const Extent phases = {phase_count, s_.y_phase, along.y_stride};
     copy_(staged + first * s_.y_step, y + first * steps.to,
-          band.y_channel == 1 ? Box{lines, steps, phases, groups, channels}
-                              : Box{groups, channels, lines, steps, phases});
+          band.y_channel == 1 ? Extents{lines, steps, phases, groups, channels}
+                              : Extents{groups, channels, lines, steps, phases});
   };
   const Index missing = std::max<Index>(0, band.steps.end * along.spread - along.out);
   const Index whole = band.steps.size() - (missing > 0 ? 1 : 0);

@@ -15,7 +15,7 @@ struct Route {
   int left = 0;
   Extent axes[5];
 
-  TURNPIKE_INLINE explicit Route(Box box) {
+  TURNPIKE_INLINE explicit Route(Extents box) {
     for (const Extent& axis : box) {
       if (axis.count <= 0) return;
       if (axis.count == 1) continue;
@@ -76,7 +76,7 @@ Copier::Copier(Planner& planner)
       transpose_(planner.highway_kernel(CopyShape{.transpose = true})),
       with_steps_(planner.highway_kernel(CopyShape{.has_steps = true})) {}
 
-void Copier::operator()(const float* from, float* to, Box box) const {
+void Copier::operator()(const float* from, float* to, Extents box) const {
   const Route route(box);
   if (route.method == Method::nothing) return;
   const bool transposes = route.method == Method::transpose;
@@ -94,7 +94,7 @@ void Copier::operator()(const float* from, float* to, Box box) const {
   route.left == 0 ? kernel(args) : copy_along(route.axes, route.left, kernel, args);
 }
 
-double Copier::cost(const Tuning& tuning, Box box) {
+double Copier::cost(const Tuning& tuning, Extents box) {
   using Costs = Tuning::Convolution;
   const Route route(box);
   if (route.method == Method::nothing) return 0;

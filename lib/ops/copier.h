@@ -15,17 +15,17 @@ struct Extent {
 };
 
 // At most 5 axes, outermost first where there is such an order.
-using Box = std::initializer_list<Extent>;
+using Extents = std::initializer_list<Extent>;
 
 class Copier {
  public:
   Copier() = default;
   explicit Copier(Planner& planner);
 
-  void operator()(const float* from, float* to, Box box) const;
+  void operator()(const float* from, float* to, Extents box) const;
 
   // In the unit of product_cost.
-  static double cost(const Tuning& tuning, Box box);
+  static double cost(const Tuning& tuning, Extents box);
 
  private:
   Kernel<CopyShape> rows_;

@@ -27,6 +27,8 @@ Index count_of(const Shape& shape);
 // As in "[2, 3]".
 std::string to_text(const Shape& shape);
 const char* name_of(Type type);
+// first, first + 1, ..., up to `end`.
+Indices range(Index first, Index end);
 
 // Row-major. Booleans are the floats 0 and 1, here and at run time.
 struct Values {
@@ -79,10 +81,20 @@ struct Normalize {
   float epsilon;
   bool rms;
 };
-// These two read x and the weights, and may read a constant bias for each output too.
-struct Multiply {};
+// What follows a product with constant weights: a scale, and then a shift, for each of its outputs.
+// Either may be empty.
+struct Affine {
+  std::vector<float> scale = {};
+  std::vector<float> shift = {};
+};
+// Both sides have the rank of the result.
+struct Multiply {
+  Affine affine = {};
+};
+// Reads x and constant weights. The descriptor is complete, and its padding is as given.
 struct Convolve {
   ConvDesc desc;
+  Affine affine = {};
 };
 struct Pooling {
   PoolDesc desc;

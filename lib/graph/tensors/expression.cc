@@ -1,0 +1,105 @@
+#include "graph/tensors/expression.h"
+
+#include <algorithm>
+
+#include "ops/formula_builder.h"
+#include "ops/formula_lowering.h"
+#include "ops/trace.h"
+
+namespace turnpike::detail::tensors {
+namespace {
+
+template <typename T>
+int find_or_add(std::vector<T>& list, const T& item) {
+  const auto place = std::ranges::find(list, item) - list.begin();
+  if (place == std::ssize(list)) list.push_back(item);
+  return static_cast<int>(place);
+}
+
+// The plain ops, for which Highway has compiled loops.
+const std::vector<Program>& plain_programs() {
+  using enum ElementwiseOp;
+  static const std::vector<Program> kPrograms = [] {
+    std::vector<Program> programs;
+    for (const ElementwiseOp op :
+         {identity, add, sub, mul, add_relu, relu, square, exp, sigmoid, tanh})
+      programs.push_back(trace(tracing::ElementwiseRecipe{op}));
+    return programs;
+  }();
+  return kPrograms;
+}
+
+}  // namespace
+
+int Expression::add(const Operation& operation) { return find_or_add(operations, operation); }
+
+int Expression::add(const Access& leaf) {
+  return add(Operation{.from = {find_or_add(leaves, leaf), -1, -1}});
+}
+
+int Expression::add(const Expression& other, int replaced, int by) {
+  std::vector<int> numbers;
+  for (Operation operation : other.operations) {
+    if (operation.kind == Operation::Kind::leaf) {
+      numbers.push_back(operation.from[0] == replaced ? by : add(other.leaves[operation.from[0]]));
+      continue;
+    }
+    for (int& from : operation.from) from = from < 0 ? from : numbers[from];
+    numbers.push_back(add(operation));
+  }
+  return numbers.back();
+}
+
+Program program_of(const Operations& operations) {
+  Lowering lowering;
+  std::vector<int> steps;
+  for (const Operation& operation : operations) {
+    const auto from = [&](int i) {
+      return operation.from[i] < 0 ? StepGraph::kNone : steps[operation.from[i]];
+    };
+    const auto& [op, function] = operation.formula;
+    steps.push_back(operation.kind == Operation::Kind::leaf ? lowering.input(operation.from[0] + 1)
+                    : operation.kind == Operation::Kind::number ? lowering.constant(function.alpha)
+                    : op ? lowering.apply(*op, from(0), from(1), from(2))
+                         : lowering.activate(function, from(0)));
+  }
+  const Program program = lowering.graph.program({steps.back()});
+  const auto plain = std::ranges::find(plain_programs(), program.steps, &Program::steps);
+  return plain != plain_programs().end() ? *plain : program;
+}
+
+double cost_of(const Operations& operations) {
+  using enum FormulaOp;
+  double cycles = 0;
+  for (const Operation& operation : operations) {
+    if (operation.kind == Operation::Kind::number) continue;
+    const auto& [op, function] = operation.formula;
+    const bool multiplies_out =
+        op == pow && operations[operation.from[1]].formula.function.alpha == 2;
+    const bool is_heavy =
+        op ? (op >= sqrt && op <= atan) || op == div || (op == pow && !multiplies_out)
+           : Step{.function = function}.is_heavy();
+    cycles += is_heavy ? Tuning::Formulas::kHeavyStep : Tuning::Formulas::kLightStep;
+  }
+  return 2 * cycles;
+}
+
+std::string names_of(const Operations& operations) {
+  constexpr std::array<const char*, kActivationKinds> kActivations = {
+      "cast",       "relu",         "sigmoid",
+      "tanh",       "hard_sigmoid", "softsign",
+      "softplus",   "leaky_relu",   "thresholded_relu",
+      "elu",        "affine",       "scaled_tanh",
+      "gelu",       "gelu_tanh",    "silu",
+      "hard_swish", "clamp",        "selu"};
+  std::string text;
+  for (const Operation& operation : operations) {
+    if (operation.kind != Operation::Kind::formula) continue;
+    const auto& [op, function] = operation.formula;
+    text.append(", ").append(op ? kOpNames[static_cast<std::size_t>(*op)]
+                                : kActivations[static_cast<std::size_t>(function.kind)]);
+  }
+  return text;
+}
+
+}  // namespace turnpike::detail::tensors

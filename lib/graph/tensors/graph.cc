@@ -1,0 +1,40 @@
+#include "graph/tensors/graph.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace turnpike::detail::tensors {
+
+Index count_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies());
+}
+
+std::string to_text(const Shape& shape) {
+  std::string text = "[";
+  for (const Index size : shape)
+    text.append(text.size() > 1 ? ", " : "").append(std::to_string(size));
+  return text + "]";
+}
+
+const char* name_of(Type type) {
+  constexpr const char* kNames[] = {"float32", "int64", "bool", "no type"};
+  return kNames[std::min(static_cast<unsigned>(type), 3U)];
+}
+
+Indices range(Index first, Index end) {
+  Indices all(end - first);
+  std::iota(all.begin(), all.end(), first);
+  return all;
+}
+
+std::vector<int> Graph::count_reads() const {
+  std::vector<int> reads(nodes.size());
+  for (const int output : outputs) ++reads[output];
+  for (std::size_t n = nodes.size(); n-- > 0;) {
+    if (reads[n] == 0) continue;
+    for (const int from : nodes[n].from) ++reads[from];
+  }
+  return reads;
+}
+
+}  // namespace turnpike::detail::tensors
