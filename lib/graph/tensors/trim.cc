@@ -48,7 +48,7 @@ void trim(Schedule& schedule) {
     // A fixed job may read what it overwrites.
     for (std::size_t i = job.kind == Job::Kind::fixed ? 0 : 1; i < job.accesses.size(); ++i) {
       const Access& access = job.accesses[i];
-      if (schedule.is_constant(access)) continue;
+      if (schedule.is_constant(access) || count_of(access.shape()) == 0) continue;
       const Box read = box_of(schedule.stores[access.store], access);
       Box all = wanted[access.store].value_or(read);
       for (std::size_t d = 0; d < all.size(); ++d)
