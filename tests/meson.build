@@ -71,6 +71,8 @@ suites = {
 }
 model_suites = ['model_files', 'model_refusals', 'model_streams', 'random_models']
 suites += {'models': has_models ? model_suites : []}
+onnx_suites = ['onnx_files', 'onnx_operators', 'onnx_refusals', 'onnx_signal']
+suites += {'networks': has_models ? onnx_suites : []}
 if not has_models
   test('models', python, args: ['-c', 'print("skipped: this build has no models"); exit(77)'])
 endif
@@ -81,7 +83,7 @@ foreach folder, names : suites
   endforeach
 endforeach
 unit_tests = executable('unit-tests', unit_sources, dependencies: test_deps, override_options: test_options)
-foreach name : suites['ops'] + suites['runtime'] + suites['models']
+foreach name : suites['ops'] + suites['runtime'] + suites['models'] + suites['networks']
   test(name, unit_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
 endforeach
 

@@ -69,6 +69,8 @@ float from_float16(std::uint16_t bits) {
   return bits == magnitude ? value : -value;
 }
 
+int from_int8(std::uint8_t bits) { return bits < 128 ? bits : bits - 256; }
+
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
 template <typename Stored, typename Held, typename Convert = std::identity>
@@ -126,7 +128,7 @@ tensors::Values decode(std::string_view raw, DataType type) {
     case DataType::float64: return {read<double, float>(raw)};
     case DataType::boolean: return {read<char, float>(raw, [](char c) { return c != 0; })};
     case DataType::uint8: return {.integers = read<std::uint8_t, Index>(raw)};
-    case DataType::int8: return {.integers = read<std::int8_t, Index>(raw)};
+    case DataType::int8: return {.integers = read<std::uint8_t, Index>(raw, from_int8)};
     case DataType::uint16: return {.integers = read<std::uint16_t, Index>(raw)};
     case DataType::int16: return {.integers = read<std::int16_t, Index>(raw)};
     case DataType::uint32: return {.integers = read<std::uint32_t, Index>(raw)};

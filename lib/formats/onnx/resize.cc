@@ -187,7 +187,8 @@ Results resize(const Node& n) {
   require(y.count() != 0, {"the input has no values"});
 
   // With the axes that shrink first, no value on the way is larger than both ends.
-  std::ranges::stable_partition(axes, [](const Axis& axis) { return axis.out < axis.in; });
+  std::stable_partition(axes.begin(), axes.end(),
+                        [](const Axis& axis) { return axis.out < axis.in; });
   std::vector<std::vector<double>> all_places;
   for (const Axis& axis : axes) {
     if (is_nearest && n.opset() < 11 && axis.scale() < 1)
