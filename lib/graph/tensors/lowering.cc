@@ -51,13 +51,15 @@ std::vector<bool> Lowerer::find_single_uses() const {
   const auto use = [&](int n, int user) {
     users[n] = users[n] == kUnread || users[n] == user ? user : kSeveral;
   };
-  for (int user = count; const int output : graph_.outputs) use(output, user++);
+  int jobs = count;  // numbers those that take a single operand
+  for (const int output : graph_.outputs) use(output, jobs++);
   std::vector<bool> is_single(count);
   for (int n = count; n-- > 0;) {
     if (users[n] == kUnread) continue;
     is_single[n] = users[n] != kSeveral;
     const Node& node = graph_.nodes[n];
-    for (const int from : node.from) use(from, is_single[n] && is_lazy(node) ? users[n] : n);
+    for (const int from : node.from)
+      use(from, !is_lazy(node) ? jobs++ : is_single[n] ? users[n] : n);
   }
   return is_single;
 }

@@ -12,7 +12,7 @@ Schedule schedule_of(Ports& ports, const Tuning& tuning, WeightStorage storage, 
   if (does(Pass::fold_scales)) fold_scales(ports.graph);
   if (does(Pass::find_norms)) find_norms(ports.graph);
   Schedule schedule = lower(ports.graph, ports.carried, tuning, storage, left_out);
-  if (does(Pass::trim)) trim(schedule);
+  if (does(Pass::trim)) trim(schedule, tuning);
   if (does(Pass::fuse_epilogues)) fuse_epilogues(schedule, tuning);
   if (does(Pass::write_in_place)) write_in_place(schedule, tuning);
   fit_constants(schedule, tuning);

@@ -10,7 +10,7 @@ namespace turnpike::detail::tensors {
 void fold_scales(Graph& graph);
 void find_norms(Graph& graph);
 
-void trim(Schedule& schedule);
+void trim(Schedule& schedule, const Tuning& tuning);
 void fuse_epilogues(Schedule& schedule, const Tuning& tuning);
 void write_in_place(Schedule& schedule, const Tuning& tuning);
 

@@ -36,14 +36,20 @@ bool cut(Job& job, const Store& store, const Box& wanted) {
 
 }  // namespace
 
-void trim(Schedule& schedule) {
+void trim(Schedule& schedule, const Tuning& tuning) {
   std::vector<std::optional<Box>> wanted(schedule.stores.size());
   for (std::size_t j = schedule.jobs.size(); j-- > 1;) {
     Job& job = schedule.jobs[j];
     if (job.kind != Job::Kind::fixed) {
       const int result = job.accesses[0].store;
       const std::optional<Box>& box = wanted[result];
-      if (!box || !cut(job, schedule.stores[result], *box)) job.accesses.clear();
+      Job part = job;
+      if (!box || !cut(part, schedule.stores[result], *box)) {
+        job.accesses.clear();
+      } else if (part.accesses[0] != job.accesses[0] && cost_of(schedule, part, tuning) != kNever) {
+        // A cut through a table can leave one that no loops follow.
+        job = std::move(part);
+      }
     }
     // A fixed job may read what it overwrites.
     for (std::size_t i = job.kind == Job::Kind::fixed ? 0 : 1; i < job.accesses.size(); ++i) {
