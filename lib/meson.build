@@ -98,6 +98,7 @@ summary('Models', has_models, bool_yn: true)
 
 if has_models
   lib_sources += hwy_model_sources + jit_model_sources + files(
+    'c_api/network.cc',
     'formats/audio_files.cc',
     'formats/files.cc',
     'formats/guitarml.cc',

@@ -131,6 +131,13 @@ foreach folder, program : data_tests
   endif
 endforeach
 
+onnx_files = custom_target(
+  input: 'onnx_files.py',
+  output: ['accumulator.onnx', 'lookup.onnx', 'many.onnx', 'gains.onnx'],
+  command: [python, '@INPUT@', '@OUTDIR@'],
+  build_by_default: true,
+)
+
 add_languages('c', native: false)
 c_api_test = executable(
   'c-api-test',

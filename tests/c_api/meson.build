@@ -10,6 +10,11 @@ test(
   executable('c-audio-model-test', 'audio_model_test.c', dependencies: turnpike_dep, override_options: 'c_std=c99'),
   args: has_models ? meson.current_build_dir() / 'made' : '--without-models',
 )
+test(
+  'c network',
+  executable('c-network-test', 'network_test.c', dependencies: turnpike_dep, override_options: 'c_std=c99'),
+  args: has_models ? [onnx_files[0], onnx_files[1], onnx_files[2]] : '--without-models',
+)
 
 if cpp.get_argument_syntax() != 'gcc'
   subdir_done()
