@@ -24,6 +24,9 @@ class Reader {
       throw std::runtime_error("truncated, or not a safetensors file: " + what +
                                " does not fit in its " + std::to_string(size_) + " bytes");
     }
+    // Otherwise a small file could fill the memory.
+    taken_ += count * sizeof(T);
+    if (taken_ > size_) throw std::runtime_error("its tensors share bytes");
     std::vector<T> result(static_cast<std::size_t>(count));
     stream_.seekg(static_cast<std::streamoff>(offset));
     stream_.read(reinterpret_cast<char*>(result.data()),
@@ -35,12 +38,17 @@ class Reader {
  private:
   std::ifstream stream_;
   std::uint64_t size_ = 0;
+  std::uint64_t taken_ = 0;
 };
 
 Tensor read_tensor(Reader& reader, std::uint64_t data_start, const std::string& name,
                    const nlohmann::json& entry) {
   Tensor tensor = {entry.at("dtype"), entry.at("shape"), {}, {}, {}};
   const std::string what = "tensor " + nlohmann::json(name).dump();
+  for (const char* key : {"shape", "data_offsets"}) {
+    if (!std::ranges::all_of(entry.at(key), &nlohmann::json::is_number_integer))
+      throw std::runtime_error(what + " has other than whole numbers in its " + key);
+  }
   const std::uint64_t begin = entry.at("data_offsets").at(0);
   const std::uint64_t end = entry.at("data_offsets").at(1);
   const std::uint64_t value_bytes = tensor.dtype == "F64" || tensor.dtype == "I64"   ? 8
