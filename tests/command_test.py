@@ -9,13 +9,13 @@ import resource
 import signal
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 
 from audio_files import FLAC_16, WAV_16, encode, read, silent_mp3, with_id3v1, with_id3v2
+from command_case import TURNPIKE, CommandCase
 
-TURNPIKE, CLIPPER = (Path(argument).resolve() for argument in sys.argv[1:3])
+CLIPPER = Path(sys.argv[2]).resolve()
 LOSSLESS = [".wav", ".WAV", ".aif", ".aiff", ".caf", ".flac"]
 LOSSY = [".ogg", ".opus", ".mp3"]
 
@@ -51,37 +51,12 @@ def distance(a, b):
     return max(abs(x - y) for x, y in zip(a, b, strict=True))
 
 
-class Command(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
-    def put(self, name, content):
-        data = content if isinstance(content, bytes) else json.dumps(content).encode()
-        (self.folder / name).write_bytes(data)
-        return name
-
-    def files(self):
-        return {path.name: path.is_file() and path.read_bytes() for path in self.folder.iterdir()}
-
-    def call(self, *arguments, code=0, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        done = subprocess.run([TURNPIKE, *arguments], cwd=self.folder, encoding="utf-8", **options)
-        self.assertEqual(done.returncode, code, done.stderr)
-        return done
-
+class Command(CommandCase):
     def play(self, model, audio, *flags, out="out.wav", says=""):
         done = self.call("run", self.put("model", model), self.put("in", audio), out, *flags)
         self.assertEqual((done.stdout, bool(done.stderr)), ("", bool(says)), done.stderr)
         self.assertIn(says, done.stderr)
         return read(self.folder / out)
-
-    def refused(self, words, *arguments, code=1, **options):
-        """The command fails with one line, and leaves the folder as it was."""
-        before = self.files()
-        done = self.call(*arguments, code=code, **options)
-        self.assertEqual((done.stdout or "", done.stderr.count("\n")), ("", 1), done.stderr)
-        self.assertIn(words, done.stderr)
-        self.assertEqual(self.files(), before)
 
     def not_played(self, words, model, audio, *flags, out="out.wav", **options):
         arguments = ["run", self.put("model", model), self.put("in", audio), out, *flags]

@@ -237,6 +237,8 @@ if is_variable('vad')
 endif
 if is_variable('turnpike_command')
   test('command', python, args: [files('command_test.py'), turnpike_command, clipper], timeout: 300)
+  network_args = [files('network_command_test.py'), turnpike_command, clipper, data / 'models/trained']
+  test('network command', python, args: network_args, timeout: 300)
 else
   test('command', python, args: ['-c', 'print("skipped: the command is not built"); exit(77)'])
 endif

@@ -7,7 +7,12 @@
 
 #include "model_file.h"
 
-void run(const ModelFile& file, const std::string& input_path, const std::string& output_path,
-         const std::vector<float>& knobs);
-void info(const ModelFile& file, bool as_json);
-void bench(const ModelFile& file, std::size_t block, bool as_json);
+void run_audio_model(const ModelFile& file, const std::string& input_path,
+                     const std::string& output_path, const std::vector<float>& knobs);
+void describe_audio_model(const ModelFile& file, bool as_json);
+void bench_audio_model(const ModelFile& file, std::size_t block, bool as_json);
+
+void run_network(const ModelFile& file, const std::string& input_path,
+                 const std::string& output_path);
+void describe_network(const ModelFile& file, bool as_json);
+void bench_network(const ModelFile& file, bool as_json);

@@ -1,4 +1,4 @@
-// turnpike info: what a model is, and its steps.
+// turnpike info: what an audio model is, and its steps.
 #include <nlohmann/json.hpp>
 
 #include <cstdio>
@@ -41,10 +41,6 @@ Json as_object(const tp::AudioModel& model) {
   };
 }
 
-void print_row(std::string_view label, std::string_view value) {
-  if (!value.empty()) std::printf("%-20s %s\n", printable(label).c_str(), printable(value).c_str());
-}
-
 void print_text(const tp::AudioModel& model) {
   const tp::AudioModelInfo& info = model.info();
   std::string sizes;
@@ -80,8 +76,8 @@ void print_text(const tp::AudioModel& model) {
 
 }  // namespace
 
-void info(const ModelFile& file, bool as_json) {
-  const tp::AudioModel model = load(file);
+void describe_audio_model(const ModelFile& file, bool as_json) {
+  const tp::AudioModel model = load_audio_model(file);
   if (as_json) {
     print_json(as_object(model));
   } else {

@@ -1,4 +1,4 @@
-// turnpike run: read, resample, play, resample back and write, a block at a time.
+// turnpike run, for audio: read, resample, play, resample back and write, a block at a time.
 #include <algorithm>
 #include <cmath>
 
@@ -42,9 +42,9 @@ void stream(AudioReader& reader, double model_rate, Player& player, AudioWriter&
 
 }  // namespace
 
-void run(const ModelFile& file, const std::string& input_path, const std::string& output_path,
-         const std::vector<float>& knobs) {
-  const turnpike::AudioModel model = load(file);
+void run_audio_model(const ModelFile& file, const std::string& input_path,
+                     const std::string& output_path, const std::vector<float>& knobs) {
+  const turnpike::AudioModel model = load_audio_model(file);
   AudioReader reader(input_path);
   Player player(model, reader.channels(), knobs);
   if (player.channels_per_stream() > 1) {

@@ -21,9 +21,12 @@ std::string dump(const Json& value, int indent) {
 
 }  // namespace
 
+std::string valid_utf8(std::string_view text) {
+  return Json::parse(dump(text, -1)).get<std::string>();
+}
+
 std::string printable(std::string_view text) {
-  // The way through JSON replaces whatever is not UTF-8.
-  const auto valid = Json::parse(dump(text, -1)).get<std::string>();
+  const std::string valid = valid_utf8(text);
   std::string result;
   for (std::size_t i = 0; i < valid.size();) {
     const auto first = static_cast<unsigned char>(valid[i]);
@@ -46,6 +49,16 @@ std::string number(double value) {
 
 std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string joined(const std::vector<std::string>& words, std::string_view separator) {
+  std::string text;
+  for (const std::string& word : words) text.append(&word == words.data() ? "" : separator) += word;
+  return text;
+}
+
+void print_row(std::string_view label, std::string_view value) {
+  if (!value.empty()) std::printf("%-20s %s\n", printable(label).c_str(), printable(value).c_str());
 }
 
 void print_json(const Json& value) { std::puts(dump(value, 2).c_str()); }
