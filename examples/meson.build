@@ -3,12 +3,11 @@ amp = executable('amp', 'amp.cc', dependencies: turnpike_dep, override_options: 
 
 sndfile_dep = dependency('sndfile', required: extras['examples'])
 if sndfile_dep.found() and model_dep.found()
-  vad = executable(
-    'vad',
-    '../tools/audio_reader.cc',
-    'vad.cc',
+  audio_dep = declare_dependency(
+    link_with: static_library('audio', '../tools/audio_reader.cc', dependencies: sndfile_dep, override_options: cpp20),
     include_directories: '../tools',
-    dependencies: [model_dep, sndfile_dep],
-    override_options: cpp20,
+    dependencies: sndfile_dep,
   )
+  vad = executable('vad', 'vad.cc', dependencies: [model_dep, audio_dep], override_options: cpp20)
+  denoise = executable('denoise', 'denoise.cc', dependencies: [turnpike_dep, audio_dep], override_options: cpp20)
 endif

@@ -1,4 +1,5 @@
-// Finds speech in a recording with the Silero network.
+// Finds speech in a recording with the Silero network. MODEL is silero_vad.onnx, or else
+// silero_vad_16k.safetensors, whose weights go into layers that are put together by hand.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -7,11 +8,11 @@
 
 #include "audio_reader.h"
 #include "silero.h"
+#include "silero_onnx.h"
 
 namespace {
 
-constexpr const char* kUsage =
-    "usage: vad [--probabilities] [--storage=f32|f16|bf16] WEIGHTS AUDIO";
+constexpr const char* kUsage = "usage: vad [--probabilities] [--storage=f32|f16|bf16] MODEL AUDIO";
 constexpr double kFrameSeconds = static_cast<double>(Silero::kFrame) / Silero::kSampleRate;
 
 struct Arguments {
@@ -100,8 +101,8 @@ std::size_t read_mono(AudioReader& audio, std::span<float> frame) {
   return count;
 }
 
-void run(const Arguments& arguments) {
-  Silero network(read_weights(arguments.paths[0]), arguments.storage);
+template <typename Network>
+void listen(Network network, const Arguments& arguments) {
   AudioReader audio(arguments.paths[1]);
   if (audio.sample_rate() != Silero::kSampleRate) {
     throw std::runtime_error(arguments.paths[1] + ": the sample rate is " +
@@ -135,6 +136,16 @@ void run(const Arguments& arguments) {
   std::fprintf(report, "Real-time factor: %.5f (%.2f s of audio in %.1f ms)\n",
                busy.count() / duration, duration, busy.count() * 1e3);
   if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write the output");
+}
+
+void run(const Arguments& arguments) {
+  const std::string& model = arguments.paths[0];
+  // By its name too, so that the ONNX reader gets to explain a damaged file.
+  if (turnpike::Network::inspect(model) || model.ends_with(".onnx")) {
+    listen(SileroOnnx(model, arguments.storage), arguments);
+  } else {
+    listen(Silero(read_weights(model), arguments.storage), arguments);
+  }
 }
 
 }  // namespace

@@ -234,6 +234,10 @@ if is_variable('vad')
   test('programs', python, args: [files('programs_test.py'), vad, check_cases], timeout: 300)
   test('demo', demo, timeout: 300)
   test('amp', amp, args: clipper)
+  if has_models
+    examples_args = [files('network_examples_test.py'), vad, denoise, data, get_variable('turnpike_command', [])]
+    test('network examples', python, args: examples_args, timeout: 300)
+  endif
 endif
 if is_variable('turnpike_command')
   test('command', python, args: [files('command_test.py'), turnpike_command, clipper], timeout: 300)
