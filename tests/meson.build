@@ -153,6 +153,7 @@ foreach name, source : {
   'readme': ['../README.md', 'first'],
   'guide': ['../docs/importing.md', 'all'],
   'player': ['../docs/audio-models.md', 'first'],
+  'stream': ['../docs/networks.md', 'all'],
 }
   code = custom_target(
     input: source[0],
@@ -168,6 +169,7 @@ test('readme', readme_program)
 clipper = files('../examples/models/clipper.nam')
 if has_models
   test('audio models page', player_program, args: clipper)
+  test('networks page', stream_program, args: onnx_files[3])
 endif
 subdir('oracle')
 
