@@ -13,7 +13,7 @@ from tolerances import EXACT, Tolerance
 
 Array = NDArray[Any]
 Shape = Sequence[int]
-DTYPES = {"float32": "F32", "float64": "F64", "int32": "I32", "int64": "I64"}
+DTYPES = {"float32": "F32", "float64": "F64", "int32": "I32", "int64": "I64", "bool": "BOOL"}
 
 
 class Problem:
@@ -27,6 +27,7 @@ class Problem:
         self.recipes: dict[str, dict[str, Any]] = {}
         self.tensors: dict[str, Array] = {}
         self.tolerance = EXACT
+        self.model = ""  # the name of a file beside the case
 
     def seed(self, name: str) -> int:
         # From the names, so that adding a problem changes no other.
@@ -78,6 +79,8 @@ class Problem:
                 "source": source,
             }
         }
+        if self.model:
+            header["__metadata__"]["file"] = self.model
         data = b""
         for name, values in self.tensors.items():
             offsets = [len(data), len(data) + values.nbytes]

@@ -8,6 +8,7 @@ import by_onnxruntime
 import by_pytorch
 import by_pytorch_conv
 import by_pytorch_formulas
+import by_pytorch_networks
 import by_pytorch_rows
 import differences
 import guide
@@ -34,7 +35,7 @@ def solve() -> dict[str, bytes]:
             if "cases/" + problem.path in files:
                 raise SystemExit(f"Two problems are named {problem.path}.")
             files["cases/" + problem.path] = problem.to_bytes(source)
-    return files
+    return files | {"cases/" + name: data for name, data in by_pytorch_networks.files(pytorch)}
 
 
 def replace_folder(folder: Path, files: dict[str, bytes]) -> None:
