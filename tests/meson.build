@@ -36,11 +36,19 @@ test_deps += declare_dependency(
     'support',
     'main.cc',
     'models/small_models.cc',
+    'networks/random/choices.cc',
+    'networks/random/formulas.cc',
+    'networks/random/layers.cc',
+    'networks/random/moves.cc',
+    'networks/random/network.cc',
+    'networks/random/rows.cc',
+    'networks/random/sketch.cc',
+    'networks/small_networks.cc',
     'reference/json.cc',
     has_models ? ['models/random_model.cc', 'reference/audio_model.cc'] : [],
     'support/every_op.cc',
     'support/guarded.cc',
-    dependencies: test_deps,
+    dependencies: [test_deps, model_dep],
     override_options: test_options,
   ),
 )
@@ -86,6 +94,19 @@ unit_tests = executable('unit-tests', unit_sources, dependencies: test_deps, ove
 foreach name : suites['ops'] + suites['runtime'] + suites['models'] + suites['networks']
   test(name, unit_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
 endforeach
+
+if has_models
+  network_tests = executable(
+    'network-tests',
+    'networks/descriptors_test.cc',
+    'networks/runs_test.cc',
+    dependencies: test_deps,
+    override_options: test_options,
+  )
+  foreach name : ['network_descriptors', 'network_runs']
+    test(name, network_tests, args: '--test-suite=' + name, env: test_env, timeout: 1200)
+  endforeach
+endif
 
 # The test of the networks' passes runs cases too.
 case_options = cpp20 + ['optimization=0']
@@ -203,6 +224,7 @@ if has_models
   network_passes_test = executable(
     'network-passes-test',
     'networks/passes_test.cc',
+    'networks/random_networks_test.cc',
     objects: turnpike_lib.extract_all_objects(recursive: false),
     include_directories: internal_includes,
     link_with: case_lib,
@@ -211,7 +233,8 @@ if has_models
   )
   has_cases = fs.is_dir(data / 'models/operators') and not sanitized and not meson.is_cross_build()
   passes_env = test_env + (has_cases ? {'TURNPIKE_TEST_CASES': data / 'models'} : {})
-  foreach name : ['network_passes']
+  passes_env += {'TURNPIKE_TEST_ORACLE': solved / 'cases/networks'}
+  foreach name : ['network_passes', 'random_networks']
     test(name, network_passes_test, args: '--test-suite=' + name, env: passes_env, timeout: 1200)
   endforeach
 endif
@@ -270,7 +293,7 @@ else
   real_time_test = executable(
     'real-time-test',
     'promises/real_time_test.cc',
-    dependencies: [test_deps, dependency('dl')],
+    dependencies: [test_deps, model_dep, dependency('dl')],
     override_options: test_options,
     export_dynamic: true,
   )

@@ -139,10 +139,6 @@ bool shorten_signals(safetensors::File& file);
 bool shorten_calls(safetensors::File& file);
 
 bool is_network_case(const safetensors::File& file);
-using NetworkLoader = std::function<tp::Result<tp::Network>(
-    const std::filesystem::path&, const tp::NetworkDesc&, const tp::Options&)>;
-// For tests that load networks in a way of their own.
-void run_network_case_with(Case& c, const NetworkLoader& load);
 
 // Each returns false if the op is not of its family.
 bool run_cell_case(Case& c);

@@ -1,8 +1,5 @@
 // Networks, loaded from the ONNX file that the case names.
-#include <deque>
-
-#include "cases/case.h"
-#include "support/guarded_tensor.h"
+#include "cases/network_cases.h"
 
 namespace test {
 namespace {
@@ -91,27 +88,11 @@ class NetworkCase {
     const tp::NetworkInfo& info = network.info();
     // Most cases have one call, and then each target takes its turn at the two edges.
     const Edge edge = edge_for(call + static_cast<Index>(network.isa()));
-    std::deque<GuardedTensor> taken;
-    std::vector<tp::InputBuffer> inputs;
-    for (const tp::TensorInfo& input : info.inputs) {
-      const safetensors::Tensor& all = tensor("in." + input.name);
-      const std::size_t first = static_cast<std::size_t>(call) * input.size;
-      GuardedTensor& buffer = taken.emplace_back(input, edge);
-      if (all.dtype == "F32") {
-        buffer.fill(all.floats.data() + first);
-      } else {
-        buffer.fill(all.integers.data() + first);
-      }
-      inputs.push_back(buffer.input());
-    }
-    std::deque<GuardedTensor> given;
-    std::vector<tp::OutputBuffer> outputs;
-    for (const tp::TensorInfo& output : info.outputs)
-      outputs.push_back(given.emplace_back(output, edge).output());
-
-    Case::ok(network.run(inputs, outputs, state));
-    for (std::size_t i = 0; i < given.size(); ++i)
-      keep(info.outputs[i].name, info.outputs[i].type, given[i]);
+    GuardedCall buffers(info, edge);
+    fill_inputs(buffers, info, c_.file(), call);
+    Case::ok(network.run(buffers.inputs, buffers.outputs, state));
+    for (std::size_t i = 0; i < info.outputs.size(); ++i)
+      keep(info.outputs[i].name, info.outputs[i].type, buffers.given[i]);
     for (const tp::TensorInfo& carried : info.carried) {
       GuardedTensor buffer(carried, edge);
       Case::ok(state.get(carried.name, buffer.output()));
@@ -147,6 +128,18 @@ void check_target(const tp::Result<tp::Network>& network, const tp::Options& opt
     throw std::runtime_error("the plan is " + std::string(network->describe()));
 }
 
+void run_with(Case& c, const NetworkLoader& load) {
+  NetworkCase network_case(c);
+  const tp::NetworkDesc desc = network_case.desc();
+  const bool should_load = c.file().metadata.at("expect") == "values";
+  c.attempt([&] {
+    const tp::Result<tp::Network> loaded = load(c.model_path(), desc, c.options());
+    check_target(loaded, c.options(), should_load);
+    const tp::Network network = c.plan(loaded);
+    if (should_load) network_case.run(network);
+  });
+}
+
 }  // namespace
 
 bool is_network_case(const safetensors::File& file) {
@@ -173,21 +166,35 @@ bool shorten_calls(safetensors::File& file) {
   return true;
 }
 
-void run_network_case_with(Case& c, const NetworkLoader& load) {
-  NetworkCase network_case(c);
-  const tp::NetworkDesc desc = network_case.desc();
-  const bool should_load = c.file().metadata.at("expect") == "values";
-  c.attempt([&] {
-    const tp::Result<tp::Network> loaded = load(c.model_path(), desc, c.options());
-    check_target(loaded, c.options(), should_load);
-    const tp::Network network = c.plan(loaded);
-    if (should_load) network_case.run(network);
-  });
+void fill_inputs(GuardedCall& buffers, const tp::NetworkInfo& info, const safetensors::File& file,
+                 Index call) {
+  for (std::size_t i = 0; i < info.inputs.size(); ++i) {
+    const safetensors::Tensor& all = file.tensors.at("in." + info.inputs[i].name);
+    const std::size_t first = static_cast<std::size_t>(call) * info.inputs[i].size;
+    if (all.dtype == "F32") {
+      buffers.taken[i].fill(all.floats.data() + first);
+    } else {
+      buffers.taken[i].fill(all.integers.data() + first);
+    }
+  }
+}
+
+std::string problem_with_network(const std::filesystem::path& path, const safetensors::File& file,
+                                 const Target& target, const NetworkLoader& load) {
+  try {
+    Runs runs;
+    Case c(path, file, target, runs);
+    run_with(c, load);
+    c.check_all_compared();
+    return "";
+  } catch (const std::exception& problem) {
+    return problem.what();
+  }
 }
 
 bool run_network_case(Case& c) {
   if (c.op() != "model" || !is_network_case(c.file())) return false;
-  run_network_case_with(c, [](const auto& path, const auto& desc, const auto& options) {
+  run_with(c, [](const auto& path, const auto& desc, const auto& options) {
     return tp::Network::load(path, desc, options);
   });
   return true;

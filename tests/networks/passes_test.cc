@@ -1,7 +1,8 @@
 // Each pass of a network can be left out without changing what it computes.
 #include "networks/passes.h"
 
-#include "cases/case.h"
+#include "cases/network_cases.h"
+#include "networks/random/network.h"
 #include "support/check.h"
 
 namespace test {
@@ -10,22 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 TEST_SUITE_BEGIN("network_passes");
-
-// Empty if the case passes.
-std::string problem_with(const fs::path& path, const safetensors::File& file, const Target& target,
-                         LeftOut left_out) {
-  try {
-    Runs runs;
-    Case c(path, file, target, runs);
-    run_network_case_with(c, [&](const auto& model, const auto& desc, const auto& options) {
-      return load_network(model, desc, options, left_out);
-    });
-    c.check_all_compared();
-    return "";
-  } catch (const std::exception& problem) {
-    return problem.what();
-  }
-}
 
 // Returns how many cases there were.
 int check_without_passes(const fs::path& folder) {
@@ -37,7 +22,11 @@ int check_without_passes(const fs::path& folder) {
     shorten_calls(file);
     for (const Target& target : widest_targets()) {
       for (const LeftOut left_out : ways_to_leave_out()) {
-        const std::string problem = problem_with(entry.path(), file, target, left_out);
+        const std::string problem =
+            problem_with_network(entry.path(), file, target,
+                                 [&](const auto& model, const auto& desc, const auto& options) {
+                                   return load_network(model, desc, options, left_out);
+                                 });
         CHECK_MESSAGE(problem.empty(), entry.path().string(), " on ", target.name(), " ",
                       without(left_out), ": ", problem);
       }
@@ -54,6 +43,27 @@ TEST_CASE("the conformance cases pass without each pass") {
     return;
   }
   CHECK(check_without_passes(folder) > 0);
+}
+
+TEST_CASE("so do the exported models of the oracle") {
+  const char* folder = std::getenv("TURNPIKE_TEST_ORACLE");
+  REQUIRE_MESSAGE(folder != nullptr, "Meson sets it to tests/oracle/solved/cases/networks");
+  CHECK(check_without_passes(folder) > 0);
+}
+
+TEST_CASE("each pass changes the steps or the memory of some network") {
+  LeftOut matters;
+  for (int seed = 0; seed < 200 && !matters.all(); ++seed) {
+    const RandomNetwork file = random_network(seed);
+    const auto outline = [&](LeftOut left_out) {
+      const tp::Network network = made(load_network(file.model, file.desc, {}, left_out));
+      return std::pair(std::string(network.describe()), network.info().steps);
+    };
+    const auto usual = outline({});
+    for (std::size_t pass = 0; pass < kPasses; ++pass)
+      matters[pass] = matters[pass] || outline(LeftOut().set(pass)) != usual;
+  }
+  CHECK_MESSAGE(matters.all(), "all are the same ", without(~matters));
 }
 
 TEST_SUITE_END();

@@ -1,4 +1,5 @@
 // Threads, fork and exit.
+#include "networks/small_networks.h"
 #include "promises/process.h"
 #include "support/check.h"
 #include "support/every_op.h"
@@ -70,6 +71,23 @@ TEST_CASE("one plan serves a state on each thread") {
           return state && plan.run(x, y[thread], *state);
         }) == 4);
   for (const Floats& other : y) same(other, y[0]);
+}
+
+TEST_CASE("so does one network, while the threads load others" * doctest::skip(!has_models())) {
+  for (const SmallNetwork& file :
+       {convolutional_network(3, 4), recurrent_network(), attention_network()}) {
+    const auto network = made(tp::Network::load(file.model, file.desc));
+    const Floats x = Random(1).values(file.inputs);
+    std::vector<Floats> y(4, Floats(file.outputs, kNan));
+    CHECK(on_four_threads([&](int thread) {
+            auto state = network.make_state();
+            bool good = state && tp::Network::load(file.model, file.desc);
+            for (int call = 0; call < 50; ++call)
+              good = good && network.run({x}, {y[thread]}, *state);
+            return good;
+          }) == 4);
+    for (const Floats& other : y) same(other, y[0]);
+  }
 }
 
 TEST_CASE("an executor's tasks share no writes") {

@@ -4,10 +4,13 @@
 #include <ucontext.h>
 
 #include "models/model_check.h"
+#include "networks/random/network.h"
+#include "networks/small_networks.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
 #include "support/check.h"
 #include "support/every_op.h"
+#include "support/guarded_tensor.h"
 
 namespace {
 
@@ -150,6 +153,50 @@ TEST_CASE("larger models keep both promises, also when they meet NaN" *
       CHECK(stack_used_by(run) <= kMostStack);
     });
   }
+}
+
+TEST_CASE("so do seeded networks, and their states" * doctest::skip(!has_models())) {
+  for (int seed = 0; seed < 10 * model_seeds(); ++seed) {
+    CAPTURE(seed);
+    const RandomNetwork file = random_network(seed);
+    const Target target = targets()[seed % targets().size()];
+    INFO(target.name());
+    const auto network = made(tp::Network::load(file.model, file.desc, target.options()));
+    const tp::NetworkInfo& info = network.info();
+    tp::NetworkState state = made(network.make_state());
+    tp::NetworkState other = made(network.make_state());
+    const GuardedCall buffers(info, Edge::back);
+    GuardedCall carried({.outputs = info.carried}, Edge::back);
+    const auto run = [&] { return network.run(buffers.inputs, buffers.outputs, state); };
+    CHECK(under_watch([&] {
+            bool good = run() && run() && other.copy_from(state);
+            for (std::size_t i = 0; i < info.carried.size(); ++i) {
+              good = good && state.get(info.carried[i].name, carried.outputs[i]) &&
+                     other.set(info.carried[i].name, carried.given[i].input());
+            }
+            state.reset();
+            return good;
+          }) == 0);
+    CHECK(stack_used_by(run) <= kMostStack);
+  }
+}
+
+TEST_CASE("a network refuses safely" * doctest::skip(!has_models())) {
+  const SmallNetwork file = attention_network();
+  const auto network = made(tp::Network::load(file.model, file.desc));
+  tp::NetworkState state = made(network.make_state());
+  tp::NetworkState foreign = made(made(tp::Network::load(file.model, file.desc)).make_state());
+  const Floats far(file.inputs, 100);
+  const std::vector<Index> integers(file.inputs);
+  Floats y(file.outputs);
+  CHECK(under_watch([&] {
+          return network.run({far}, {y}, state).code() == ErrorCode::out_of_range &&
+                 !network.run({}, {y}, state) && !network.run({integers}, {y}, state) &&
+                 !network.run({far}, {std::span(y).first(1)}, state) &&
+                 !network.run({far}, {y}, foreign) && !state.copy_from(foreign) &&
+                 !state.get("a name that no carried value has", y) &&
+                 !state.set("keys", std::span(far).first(1));
+        }) == 0);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "models/random_model.h"
 #include "models/small_models.h"
+#include "networks/small_networks.h"
 #include "support/recurrent_problem.h"
 #include "support/targets.h"
 
@@ -158,6 +159,24 @@ class Catalogue {
     });
   }
 
+  // The second call reads what the first has carried.
+  void add_network(const std::string& name, const SmallNetwork& file) {
+    struct Stream : tp::Network {
+      tp::NetworkState state;
+    };
+    const auto make = [=](const tp::Options& options) -> tp::Result<Stream> {
+      const auto network = tp::Network::load(file.model, file.desc, options);
+      auto state = network ? network->make_state() : network.error();
+      if (!state) return state.error();
+      return Stream{*network, *std::move(state)};
+    };
+    add(name, file.inputs, file.outputs, make, [](Stream& stream, In x, Out y) {
+      stream.state.reset();
+      const tp::Status first = stream.run({x}, {y}, stream.state);
+      return first ? stream.run({x}, {y}, stream.state) : first;
+    });
+  }
+
   // The second input is broadcast along the last axis, or along the first.
   void add_formula(const std::string& name, Index rows, Index columns, bool per_row) {
     const tp::FormulaDesc desc = {{{rows, columns}, {per_row ? rows : 1, per_row ? 1 : columns}}};
@@ -249,10 +268,14 @@ std::vector<OpUnderTest> every_op(bool large, double amplitude) {
   Catalogue c = {amplitude};
   add_threaded_ops(c, large ? 4 : 1);
   add_convolutions_and_formulas(c, large ? 4 : 1);
+  if (has_models())
+    c.add_network("convolutional network", convolutional_network(large ? 48 : 3, large ? 400 : 4));
   if (large) return c.ops;
   if (has_models()) {
     c.add_model("WaveNet model", small_slimmable_wavenet());
     c.add_model("LSTM model", small_lstm());
+    c.add_network("recurrent network", recurrent_network());
+    c.add_network("attention network", attention_network());
   }
   static const Floats transitions = Random(4).values(400);
   const std::vector<Index> rows = {1, 0, 1};

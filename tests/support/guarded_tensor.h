@@ -4,6 +4,7 @@
 #include <turnpike/network.h>
 
 #include <cstring>
+#include <deque>
 
 #include "support/guarded.h"
 
@@ -62,6 +63,23 @@ class GuardedTensor {
   Type type_;
   std::size_t size_;
   Guarded<std::uint8_t> bytes_;
+};
+
+// All buffers of one run. The inputs start as zeros.
+struct GuardedCall {
+  GuardedCall(const turnpike::NetworkInfo& info, Edge edge) {
+    for (const turnpike::TensorInfo& input : info.inputs) {
+      taken.emplace_back(input, edge).fill(std::vector<int>(input.size).data());
+      inputs.push_back(taken.back().input());
+    }
+    for (const turnpike::TensorInfo& output : info.outputs)
+      outputs.push_back(given.emplace_back(output, edge).output());
+  }
+
+  std::deque<GuardedTensor> taken;
+  std::deque<GuardedTensor> given;
+  std::vector<turnpike::InputBuffer> inputs;
+  std::vector<turnpike::OutputBuffer> outputs;
 };
 
 }  // namespace test

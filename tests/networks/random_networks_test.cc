@@ -1,0 +1,141 @@
+// Seeded graphs against the reference.
+#include "cases/network_cases.h"
+#include "models/model_check.h"
+#include "networks/passes.h"
+#include "networks/random/network.h"
+#include "support/executor.h"
+
+namespace test {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+
+constexpr int kNetworksPerSeed = 25;
+
+// Calls body(network) for each seed. With TURNPIKE_TEST_SAVE=FOLDER, that folder holds a network
+// while it is tested, and keeps it if body returns false, or never returns.
+template <typename Body>
+void on_each_network(const Body& body) {
+  const char* folder = std::getenv("TURNPIKE_TEST_SAVE");
+  for (int seed = 0; seed < kNetworksPerSeed * model_seeds(); ++seed) {
+    CAPTURE(seed);
+    const RandomNetwork file = random_network(seed);
+    if (folder != nullptr) save(file, folder);
+    if (!body(file, seed) || folder == nullptr) continue;
+    auto path = std::filesystem::path(folder) / file.answers.metadata.at("file");
+    std::filesystem::remove(path);
+    std::filesystem::remove(path.replace_extension(".safetensors"));
+  }
+}
+
+bool is_right(const RandomNetwork& file, const Target& target, LeftOut left_out) {
+  const std::string problem = problem_with_network(
+      "", file.answers, target, [&](const auto&, const auto& desc, const auto& options) {
+        return load_network(file.model, desc, options, left_out);
+      });
+  CHECK_MESSAGE(problem.empty(), target.name(), " ", without(left_out), ": ", problem);
+  return problem.empty();
+}
+
+std::vector<Bytes> outputs_of(const tp::Network& network, const RandomNetwork& file, Index call,
+                              tp::NetworkState& state) {
+  GuardedCall buffers(network.info(), Edge::back);
+  fill_inputs(buffers, network.info(), file.answers, call);
+  std::vector<Bytes> inputs;
+  for (const GuardedTensor& input : buffers.taken) inputs.push_back(input.bytes());
+  ok(network.run(buffers.inputs, buffers.outputs, state));
+  for (std::size_t i = 0; i < inputs.size(); ++i) REQUIRE(buffers.taken[i].bytes() == inputs[i]);
+  std::vector<Bytes> outputs;
+  for (const GuardedTensor& output : buffers.given) outputs.push_back(output.bytes());
+  return outputs;
+}
+
+// The same, with the inputs side by side in one block, and the outputs over them.
+std::vector<Bytes> outputs_in_place(const tp::Network& network, const RandomNetwork& file,
+                                    Index call, tp::NetworkState& state) {
+  GuardedCall buffers(network.info(), Edge::back);
+  fill_inputs(buffers, network.info(), file.answers, call);
+  const auto words = [](const GuardedTensor& tensor) { return (tensor.bytes().size() + 7) / 8; };
+  std::size_t size = 1;
+  for (const auto* side : {&buffers.taken, &buffers.given}) {
+    for (const GuardedTensor& tensor : *side) size += words(tensor);
+  }
+  std::vector<std::int64_t> block(size);
+  std::int64_t* next = block.data();
+  for (std::size_t i = 0; i < buffers.inputs.size(); next += words(buffers.taken[i++])) {
+    std::ranges::copy(buffers.taken[i].bytes(), reinterpret_cast<std::uint8_t*>(next));
+    buffers.inputs[i].data = next;
+  }
+  next = block.data();
+  for (std::size_t i = 0; i < buffers.outputs.size(); next += words(buffers.given[i++]))
+    buffers.outputs[i].data = next;
+  ok(network.run(buffers.inputs, buffers.outputs, state));
+  std::vector<Bytes> outputs;
+  for (std::size_t i = 0; i < buffers.outputs.size(); ++i) {
+    const auto* first = static_cast<const std::uint8_t*>(buffers.outputs[i].data);
+    outputs.emplace_back(first, first + buffers.given[i].bytes().size());
+  }
+  return outputs;
+}
+
+void hand_over(const tp::Network& network, const tp::NetworkState& from, tp::NetworkState& to) {
+  for (const tp::TensorInfo& carried : network.info().carried) {
+    GuardedTensor values(carried, Edge::back);
+    ok(from.get(carried.name, values.output()));
+    ok(to.set(carried.name, values.input()));
+  }
+}
+
+TEST_SUITE_BEGIN("random_networks");
+
+TEST_CASE("they match the reference on every target, and without each pass") {
+  on_each_network([](const RandomNetwork& file, int seed) {
+    const std::vector<Target> all = targets();
+    std::vector<LeftOut> ways = ways_to_leave_out();
+    ways.emplace_back(static_cast<unsigned>(Random(seed).between(0, (1 << kPasses) - 1)));
+    // The first failure of a network is enough, and the others would bury it.
+    return std::ranges::all_of(all, [&](const Target& on) { return is_right(file, on, {}); }) &&
+           std::ranges::all_of(ways, [&](LeftOut left_out) {
+             return is_right(file, all[seed % all.size()], left_out);
+           });
+  });
+}
+
+TEST_CASE(
+    "the bits are the same in place, with an executor, and from a state that is handed over") {
+  on_each_network([](const RandomNetwork& file, int seed) {
+    tp::Options options = targets()[seed % targets().size()].options();
+    const auto network = made(tp::Network::load(file.model, file.desc, options));
+    ThreadExecutor executor = {3};
+    options.executor = executor.get();
+    const auto threaded = made(tp::Network::load(file.model, file.desc, options));
+    tp::NetworkState threaded_state = made(threaded.make_state());
+    tp::NetworkState state = made(network.make_state());
+    tp::NetworkState in_place = made(network.make_state());
+    tp::NetworkState copied = made(network.make_state());
+    tp::NetworkState set = made(network.make_state());
+    // These have run once more, so that a state with two halves is at its other one.
+    for (tp::NetworkState* used : {&in_place, &copied, &set}) outputs_of(network, file, 1, *used);
+    in_place.reset();
+    bool is_good = true;
+    const auto expect = [&](bool is_same, const std::string& how) {
+      CHECK_MESSAGE(is_same, "other bits ", how);
+      is_good = is_good && is_same;
+    };
+    for (const Index call : {0, 1, 0}) {
+      ok(copied.copy_from(state));
+      hand_over(network, state, set);
+      const std::vector<Bytes> want = outputs_of(network, file, call, state);
+      expect(outputs_in_place(network, file, call, in_place) == want, "in place");
+      expect(outputs_of(network, file, call, copied) == want, "after copy_from");
+      expect(outputs_of(network, file, call, set) == want, "after get and set");
+      expect(outputs_of(threaded, file, call, threaded_state) == want, "with an executor");
+    }
+    return is_good;
+  });
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace test
