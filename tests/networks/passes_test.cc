@@ -2,6 +2,7 @@
 #include "networks/passes.h"
 
 #include "cases/network_cases.h"
+#include "graph/tensors/network_plan.h"
 #include "networks/random/network.h"
 #include "support/check.h"
 
@@ -9,6 +10,15 @@ namespace test {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct OpenNetwork : tp::Network {
+  // How many different addresses its steps are given.
+  [[nodiscard]] std::size_t places() const {
+    const auto& plan = static_cast<const tp::detail::tensors::NetworkPlan&>(*data_);
+    const auto memory = plan.runner->make_memory();
+    return std::set(memory.operands.begin(), memory.operands.end()).size();
+  }
+};
 
 TEST_SUITE_BEGIN("network_passes");
 
@@ -56,8 +66,8 @@ TEST_CASE("each pass changes the steps or the memory of some network") {
   for (int seed = 0; seed < 200 && !matters.all(); ++seed) {
     const RandomNetwork file = random_network(seed);
     const auto outline = [&](LeftOut left_out) {
-      const tp::Network network = made(load_network(file.model, file.desc, {}, left_out));
-      return std::pair(std::string(network.describe()), network.info().steps);
+      const OpenNetwork network = {made(load_network(file.model, file.desc, {}, left_out))};
+      return std::pair(network.info().steps, network.places());
     };
     const auto usual = outline({});
     for (std::size_t pass = 0; pass < kPasses; ++pass)

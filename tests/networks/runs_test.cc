@@ -171,8 +171,10 @@ TEST_CASE("a run checks its buffers, and writes nothing if it refuses") {
   refused_with(run({s.x, s.index, s.flag}, {s.doubled}), kSize, {"outputs", "1", "2"});
   refused_with(run({five, s.index, s.flag}, {s.doubled, s.y}), kSize, {"inputs[0]", "5", "4"});
   refused_with(run({s.x, s.index, s.flag}, {five, s.y}), kSize, {"outputs[0]", "5", "4"});
-  refused_with(run({s.x, s.y, s.flag}, {s.doubled, s.y}), kInvalid, {"inputs[1]", "float32", "int64"});
-  refused_with(run({s.x, s.index, s.index}, {s.doubled, s.y}), kInvalid, {"inputs[2]", "int64", "bool"});
+  refused_with(run({s.x, s.y, s.flag}, {s.doubled, s.y}), kInvalid,
+               {"inputs[1]", "float32", "int64"});
+  refused_with(run({s.x, s.index, s.index}, {s.doubled, s.y}), kInvalid,
+               {"inputs[2]", "int64", "bool"});
   refused_with(run({s.x, s.index, s.flag}, {s.doubled, integers}), kInvalid,
                {"outputs[1]", "int64", "float32"});
   refused(

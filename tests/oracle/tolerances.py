@@ -32,7 +32,7 @@ DEEP_DENSE = Tolerance(of_peak=32 * ULP)  # more than 100 inputs
 FORMULA = Tolerance(of_peak=4 * ULP)
 LAYER_NORM = Tolerance(of_peak=4 * ULP)
 LOG_SOFTMAX = Tolerance(of_peak=2 * ULP)
-NETWORK = Tolerance(of_peak=8 * ULP)
+NETWORK = Tolerance(of_peak=6 * ULP)
 OPTIMISER = Tolerance(of_peak=6 * ULP)
 POOL = Tolerance(of_peak=4 * ULP)
 LARGE_POOL = Tolerance(of_peak=10 * ULP)  # hundreds of taps
