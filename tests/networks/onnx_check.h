@@ -8,6 +8,8 @@ namespace test::onnx {
 
 using Numbers = std::vector<double>;
 
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
 inline constexpr ErrorCode kInvalid = ErrorCode::invalid_argument;
 inline constexpr ErrorCode kUnsupported = ErrorCode::unsupported;
 inline constexpr ErrorCode kLimit = ErrorCode::limit_exceeded;

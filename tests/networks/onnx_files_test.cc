@@ -1,5 +1,6 @@
 // How an ONNX file may hold its weights, and what it tells about itself.
 #include <bit>
+#include <cmath>
 
 #include "networks/onnx_check.h"
 #include "support/temporary_folder.h"
@@ -27,11 +28,11 @@ TEST_CASE("each type is read raw, packed and unpacked") {
     Data want;
   };
   const Case cases[] = {
-      {Type::float32, {0x3fc00000, 0xff800000}, {{2}, {1.5, -kInf}}},
+      {Type::float32, {0x3fc00000, 0xff800000}, {{2}, {1.5, -kInfinity}}},
       {Type::float64, {bits_of(-2.5), bits_of(0.1)}, {{2}, {-2.5, 0.1f}}},
       {Type::float16,
        {0xc100, 0x0001, 0x7bff, 0x7c00, 0x7e00},
-       {{5}, {-2.5, 0x1p-24, 65504, kInf, kNan}}},
+       {{5}, {-2.5, 0x1p-24, 65504, kInfinity, std::nan("")}}},
       {Type::bfloat16, {0xc020, 0x3f81}, {{2}, {-2.5, 1 + 0x1p-7}}},
       {Type::boolean, {0, 1, 2}, booleans({3}, {0, 1, 1})},
       {Type::int8, {-128, 127}, int64s({2}, {-128, 127})},
@@ -150,7 +151,7 @@ TEST_CASE("inspect tells what a file declares, even if it cannot be loaded") {
 
   const TemporaryFolder folder;
   const fs::path path = folder.write("m.onnx", model.text());
-  for (const tp::NetworkInfo& info :
+  for (const tp::NetworkInfinityo& info :
        {made(tp::Network::inspect(model.bytes())), made(tp::Network::inspect(path))}) {
     CHECK(info.producer == "maker 1.2");
     CHECK(info.opset == 17);

@@ -102,7 +102,7 @@ TEST_CASE("reductions of no axes, of no values, and of integers") {
   Single{"ReduceL2", {x, list({})}}.gives({{1}, {5}});
   Single{"ReduceMax", {Data{{}, {7}}}}.gives({{}, {7}});
   Single{"ReduceProd", {counting({2, 0}), list({1})}}.gives({{2, 1}, {1, 1}});
-  Single{"ReduceMax", {counting({0})}}.gives({{1}, {-kInf}});
+  Single{"ReduceMax", {counting({0})}}.gives({{1}, {-kInfinity}});
   Single{"ReduceMax", {counting({0}, Type::int8)}}.gives(int64s({1}, {-128}));
   Single{"ReduceMin", {counting({0}, Type::uint8)}}.gives(int64s({1}, {255}));
   Single{"ReduceMin", {booleans({2, 2}, {1, 1, 0, 1}), list({1})}}.gives(booleans({2, 1}, {1, 0}));
