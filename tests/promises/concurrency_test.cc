@@ -27,10 +27,15 @@ tp::Result<tp::Elementwise> square(Index size) {
   return tp::Elementwise::create({tp::ElementwiseOp::square, size});
 }
 
+bool loads_a_network() {
+  const SmallNetwork file = attention_network();
+  return !has_models() || tp::Network::load(file.model, file.desc);
+}
+
 // Made before main and before the library's own statics, and so destroyed after them.
 struct UsesPlansAtExit {
   ~UsesPlansAtExit() {
-    if (!squares(plan, 77) || !squares(square(78), 78)) _exit(1);
+    if (!squares(plan, 77) || !squares(square(78), 78) || !loads_a_network()) _exit(1);
   }
   tp::Result<tp::Elementwise> plan = tp::Status();
 } uses_plans_at_exit;

@@ -16,17 +16,17 @@ int find_or_add(std::vector<T>& list, const T& item) {
   return static_cast<int>(place);
 }
 
-// The plain ops, for which Highway has compiled loops.
-const std::vector<Program>& plain_programs() {
+// Of the plain ops, for which Highway has compiled loops, the only one that the operations may be.
+ElementwiseOp likely_plain_op(const Operations& operations) {
   using enum ElementwiseOp;
-  static const std::vector<Program> kPrograms = [] {
-    std::vector<Program> programs;
-    for (const ElementwiseOp op :
-         {identity, add, sub, mul, add_relu, relu, square, exp, sigmoid, tanh})
-      programs.push_back(trace(tracing::ElementwiseRecipe{op}));
-    return programs;
-  }();
-  return kPrograms;
+  const auto& [op, function] = operations.back().formula;
+  if (op == FormulaOp::add) return add;
+  if (op == FormulaOp::sub) return sub;
+  if (op == FormulaOp::exp) return exp;
+  if (op) return operations.size() == 2 || op == FormulaOp::pow ? square : mul;
+  if (function.kind == ActivationKind::relu) return operations.size() == 2 ? relu : add_relu;
+  if (function.kind == ActivationKind::sigmoid) return sigmoid;
+  return function.kind == ActivationKind::tanh ? tanh : identity;
 }
 
 }  // namespace
@@ -63,9 +63,9 @@ Program program_of(const Operations& operations) {
                     : op ? lowering.apply(*op, from(0), from(1), from(2))
                          : lowering.activate(function, from(0)));
   }
-  const Program program = lowering.graph.program({steps.back()});
-  const auto plain = std::ranges::find(plain_programs(), program.steps, &Program::steps);
-  return plain != plain_programs().end() ? *plain : program;
+  Program program = lowering.graph.program({steps.back()});
+  Program plain = trace(tracing::ElementwiseRecipe{likely_plain_op(operations)});
+  return plain.steps == program.steps ? std::move(plain) : std::move(program);
 }
 
 double cost_of(const Operations& operations) {
