@@ -12,9 +12,9 @@ struct detail::NetworkStateData {};
 namespace {
 
 [[gnu::cold]] Status no_models() {
-  return detail::error(
-      ErrorCode::unsupported,
-      {"this build has no models: configure it with -Dmodels=enabled, which needs nlohmann JSON and protozero"});
+  return detail::error(ErrorCode::unsupported,
+                       {"this build has no models: configure it with -Dmodels=enabled, which needs "
+                        "nlohmann JSON and protozero"});
 }
 
 constexpr AudioModelInfo kNoInfo;

@@ -151,7 +151,7 @@ TEST_CASE("inspect tells what a file declares, even if it cannot be loaded") {
 
   const TemporaryFolder folder;
   const fs::path path = folder.write("m.onnx", model.text());
-  for (const tp::NetworkInfinityo& info :
+  for (const tp::NetworkInfo& info :
        {made(tp::Network::inspect(model.bytes())), made(tp::Network::inspect(path))}) {
     CHECK(info.producer == "maker 1.2");
     CHECK(info.opset == 17);
