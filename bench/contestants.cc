@@ -5,23 +5,12 @@
 #include <algorithm>
 #include <stdexcept>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
+#include "bench/memory.h"
 #include "bench/peers/peers.h"
 #include "bench/referee.h"
 
 namespace bench {
 namespace {
-
-double heap_bytes() {
-#ifdef __GLIBC__
-  return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd);
-#else
-  return 0;
-#endif
-}
 
 std::optional<Contestant> ours(Problem& problem, const tp::Options& options, Referee& referee) {
   Contestant c = {tp::name(options.backend), [&problem, options] {
@@ -35,7 +24,10 @@ std::optional<Contestant> ours(Problem& problem, const tp::Options& options, Ref
                 {"flops", problem.flops},
                 {"bytes", problem.bytes},
                 {"passes", problem.passes}};
-  referee.check(c.name, *call);
+  if (problem.network && problem.storage != tp::WeightStorage::f32)
+    c.counters["error"] = referee.check_halved(c.name, *call);
+  else
+    referee.check(c.name, *call);
   // A backward max would be timed with the forward pass that makes its indices.
   if (problem.pool.indices == tp::PoolIndices::none)
     c.counters["create_us"] =
@@ -135,6 +127,12 @@ std::vector<Contestant> contestants(Problem& problem, const Players& players, in
     all[0].counters["frames"] = static_cast<double>(problem.steps);
     for (const auto& [name, libraries] : players)
       enter(fastest(name, entrants(libraries, problem, referee), timer));
+  } else if (problem.network) {
+    all[0].counters["calls"] = static_cast<double>(problem.network->calls);
+    for (const Peer& peer : peers()) {
+      if (peer.seconds_to_load)
+        enter(fastest(peer.name, entrants(peer, problem, threads, referee), timer));
+    }
   } else if (is_for_peers(problem)) {
     for (const Peer& peer : peers())
       enter(fastest(peer.name, entrants(peer, problem, threads, referee), timer));

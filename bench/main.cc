@@ -1,11 +1,13 @@
 // The program behind bench/compare.
 //   turnpike-bench [FLAG...] SPEC...           times the cases together, as JSON
 //   turnpike-bench --check [FLAG...] SPEC...   only reads them
+//   turnpike-bench --load=NAME SPEC            times one load of an ONNX case, as JSON
 //   turnpike-bench --machine                   measures the machine's limits
 // The flags are --threads=N, --repetitions=N and --player=FILE.
 #include <cstdio>
 
 #include "bench/contest.h"
+#include "bench/loading.h"
 #include "bench/machine.h"
 
 int main(int argc, char** argv) {
@@ -15,6 +17,7 @@ int main(int argc, char** argv) {
   int threads = 1;
   int repetitions = 9;
   bool check_only = false;
+  std::string loader;
   std::string doing;
   try {
     for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
@@ -30,6 +33,10 @@ int main(int argc, char** argv) {
         repetitions = number();
       } else if (word.starts_with("--player=")) {
         bench::add_player(players, word.substr(word.find('=') + 1));
+      } else if (word.starts_with("--load=")) {
+        loader = word.substr(word.find('=') + 1);
+      } else if (!loader.empty()) {
+        bench::print_load(bench::Problem(word), loader);
       } else if (check_only) {
         const bench::Problem unused(word);
       } else {

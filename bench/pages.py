@@ -1,4 +1,7 @@
-"""Fills in the generated parts of the README and docs/performance.md. Usage: pages.py RUNS"""
+"""Fills in the generated parts of the README and docs/performance.md.
+
+Usage: pages.py kernels|networks RUNS
+"""
 
 import json
 import re
@@ -6,6 +9,7 @@ import sys
 from pathlib import Path
 
 import charts
+import networks
 from report import (
     GROWTH,
     PEER_NAMES,
@@ -96,12 +100,12 @@ def capped(run: Run) -> Table:
     return table
 
 
-def trusted_run(path: Path) -> Run:
-    """Stops the program unless every peer ran and every control held."""
+def trusted_run(path: Path, of_models: bool = False) -> Run:
+    """Keeps the models or the kernels, and stops unless their peers ran and their controls held."""
     run = Run(json.loads(path.read_text()))
-    # A model's peers are players, which these runs do not have.
-    run.cases = {spec: case for spec, case in run.cases.items() if not spec.startswith("model:")}
-    if missing := [name for peer, name in PEER_NAMES.items() if peer not in run.versions()]:
+    run.cases = {s: case for s, case in run.cases.items() if s.startswith("model:") == of_models}
+    peers = [networks.PEER] if of_models else PEERS
+    if missing := [PEER_NAMES[peer] for peer in peers if peer not in run.versions()]:
         sys.exit(f"Nothing is published: {path} has no times for {', '.join(missing)}.")
     if run.failed_controls():
         sys.exit(f"Nothing is published: take {path} again on a quiet machine.\n{run.control()}")
@@ -110,13 +114,27 @@ def trusted_run(path: Path) -> Run:
 
 def fill(path: Path, parts: dict[str, str]) -> None:
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    path.write_text(marked.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}", path.read_text()))
-
-
-def main() -> None:
-    run, two, avx2 = (
-        trusted_run(Path(sys.argv[1], f"{name}.json")) for name in ("all", "threads", "avx2")
+    text = path.read_text()
+    path.write_text(
+        marked.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}" if m[2] in parts else m[0], text)
     )
+
+
+def publish_networks(runs: Path) -> None:
+    run = trusted_run(runs / "networks.json", of_models=True)
+    fill(
+        ROOT / "docs" / "performance.md",
+        {
+            "network_setting": f"{run.setting()}\n{run.control()}",
+            "network_targets": markdown(networks.target_table(run)),
+            "network_times": markdown(networks.time_table(run)),
+            "network_loads": markdown(networks.load_table(run)),
+        },
+    )
+
+
+def publish_kernels(runs: Path) -> None:
+    run, two, avx2 = (trusted_run(runs / f"{name}.json") for name in ("all", "threads", "avx2"))
     shown = [c for c in run.cases.values() if c.group not in TWINNED]
     fill(ROOT / "README.md", {"headline": headline(run)})
     fill(
@@ -137,4 +155,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    {"kernels": publish_kernels, "networks": publish_networks}[sys.argv[1]](Path(sys.argv[2]))

@@ -54,8 +54,8 @@ double Problem::read_signal(Spec& spec, std::initializer_list<Signal> others) {
   return signal == Signal::faded ? kSubnormal : signal == Signal::silence ? 0 : 1;
 }
 
-double Problem::read_storage(Spec& spec) {
-  storage = static_cast<tp::WeightStorage>(spec.choice("weights", {"f32", "f16", "bf16"}));
+double Problem::read_storage(Spec& spec, const char* key) {
+  storage = static_cast<tp::WeightStorage>(spec.choice(key, {"f32", "f16", "bf16"}));
   return storage == tp::WeightStorage::f32 ? 4 : 2;
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "bench/network_case.h"
 #include "bench/spec.h"
 #include "support/random.h"
 
@@ -26,6 +27,7 @@ enum class Family {
   formula,
   reduction,
   model,
+  network,
   other
 };
 
@@ -81,6 +83,8 @@ struct Problem {
   tp::AudioModelDesc model;
   // How many calls it takes to use up the input. Each has all of `out`.
   Index calls = 1;
+  // An ONNX model, which has its own buffers in place of `in` and `out`.
+  std::unique_ptr<NetworkCase> network;
 
   // Recurrent: x, then per direction PyTorch's four tensors. Pooling: x, dy. Dense and
   // convolution: x, weights, bias; for a stream, then x's two parts: the history and the frames.
@@ -105,7 +109,7 @@ struct Problem {
   // Returns the scale of the inputs.
   double read_signal(Spec& spec, std::initializer_list<Signal> others = {Signal::faded});
   // Returns the bytes of a weight.
-  double read_storage(Spec& spec);
+  double read_storage(Spec& spec, const char* key = "weights");
   void read_recurrent(Spec& spec);
   void read_shape(Spec& spec);
   void read_pool(Spec& spec);
@@ -120,6 +124,7 @@ struct Problem {
   void read_adaptive_pool(Spec& spec);
   void read_embedding_bag(Spec& spec);
   void read_model(Spec& spec);
+  void read_network(Spec& spec);
   void read_optimiser(Spec& spec);
   void read_rows(Spec& spec);
   void save(std::span<float> buffer);
@@ -130,7 +135,7 @@ struct Problem {
 };
 
 // A call, with everything made and bound beforehand. Its first use starts from a zero state, or
-// for a model from the settled one.
+// for an amp model from the settled one.
 using Call = std::function<void()>;
 
 // Each use gives `play` the next block of a model's input, and the first again after the last.

@@ -53,10 +53,21 @@ std::vector<float> plucked_chord(Index channels, test::Random& random) {
 
 }  // namespace
 
+// The library does not see the file here, so that a process can still time its first load.
+void Problem::read_network(Spec& spec) {
+  family = Family::network;
+  read_storage(spec, "storage");
+  network = std::make_unique<NetworkCase>(read_network_case(spec.path("case")));
+  network->desc.storage = storage;
+}
+
 void Problem::read_model(Spec& spec) {
-  family = Family::model;
   if (spec.has("case") == spec.has("file"))
     throw std::runtime_error("expected either the key case or the key file");
+  if (spec.has("case") && is_network_case(spec.path("case"))) return read_network(spec);
+  if (spec.has("file") && spec.path("file").ends_with(".onnx"))
+    throw std::runtime_error("file: an ONNX model needs the key case, for its inputs and outputs");
+  family = Family::model;
   ModelCase source = spec.has("case") ? read_case(spec.path("case")) : ModelCase{spec.path("file")};
   model_file = source.file;
   model.size = spec.fraction("size", source.size);

@@ -21,6 +21,8 @@ Changes = list[tuple[str, str]]
 VARIANTS: Changes = [
     (",weights=f16", ""),
     (",weights=bf16", ""),
+    (",storage=f16", ""),
+    (",storage=bf16", ""),
     ("signal=silence", "signal=unbiased"),
     ("signal=faded", "signal=restored"),
     (",signal=faded", ""),
@@ -63,6 +65,9 @@ class Case:
     def frames(self) -> float:
         """Of a model's call."""
         return float(self.entries["automatic"].get("frames", 1))
+
+    def is_network(self) -> bool:
+        return "calls" in self.entries["automatic"]
 
     def fastest_peer(self) -> str | None:
         ran = [(self.times[peer], peer) for peer in self.peers() if peer in self.times]
@@ -211,7 +216,7 @@ def case_table(run: Run, cases: Iterable[Case]) -> Table:
                 control_text(case),
                 ratio_text(case.ratio(case.peers())),
                 ratio_text(case.ratio(["highway"], "jit")),
-                f"{run.limit(case) / case.times['automatic']:.0%}",
+                "-" if case.is_network() else f"{run.limit(case) / case.times['automatic']:.0%}",
                 time_text(case.entries["automatic"].get("create_us")),
                 f"{peer_name(peer)}: {case.way(peer)}" if peer else "-",
             ]
@@ -271,7 +276,7 @@ def aligned(table: Table) -> str:
     return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in table)
 
 
-def as_text(run: Run) -> str:
+def as_text(run: Run, more: Iterable[Table] = ()) -> str:
     legend = (
         "vs X: X's time over automatic's; peer is the fastest one, best our better backend.\n"
         "control: a second automatic plan's time over the first's. jit gain: highway over jit.\n"
@@ -281,6 +286,6 @@ def as_text(run: Run) -> str:
     if run.players():
         legend += "\ndiffers by: the largest difference between a player's output and ours."
     cases = case_table(run, run.cases.values())
-    tables = [cases, player_table(run), variant_table(run), group_table(run)]
+    tables = [cases, player_table(run), variant_table(run), group_table(run), *more]
     shown = (aligned(table) for table in tables if len(table) > 1)
     return "\n\n".join([run.setting(), *shown, legend, run.control()])

@@ -9,8 +9,10 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+import networks
 import report
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,6 +24,8 @@ ONEDNN_ISA = {"sse4": "SSE41", "avx2": "AVX2"}
 MODEL_PATH = re.compile(r"(?<=^model:(?:case|file)=)[^,]+")
 # A case whose control fails is measured again after all the others, when the machine may be calmer.
 ATTEMPTS = 3
+# The processes in which each library loads an ONNX model.
+LOADS = 9
 
 
 class Failure(Exception):
@@ -130,6 +134,20 @@ def batches(cases: dict[str, str]) -> list[list[str]]:
     return list(by_base.values())
 
 
+def measure_loads(case: report.Case, env: dict[str, str]) -> dict[str, dict[str, float]]:
+    """Each load has a fresh process, since both libraries keep what a first load made."""
+    runs: dict[str, list[dict[str, float]]] = {
+        name: [] for name in ("automatic", *report.PEERS) if name in case.times
+    }
+    for _ in range(LOADS):
+        for name, loads in runs.items():
+            loads.append(json.loads(run(PROGRAM, f"--load={name}", case.spec, env=env)))
+    return {
+        name: {key: median(load[key] for load in loads) for key in loads[0]}
+        for name, loads in runs.items()
+    }
+
+
 def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, Any]:
     env = dict(os.environ, OMP_NUM_THREADS=str(arguments.threads))
     # OpenMP's idle workers would otherwise spin through ONNX Runtime's bursts. This many turns
@@ -159,6 +177,9 @@ def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, A
         "context": parts[0]["context"],
         "benchmarks": [entry for part in parts.values() for entry in part["benchmarks"]],
     }
+    timed = report.read_cases(cases, results["benchmarks"])
+    if loaded := [case for case in timed.values() if case.is_network()]:
+        say("Loading the ONNX models in fresh processes ...")
     results["context"]["turnpike"] = {
         "cpu": cpu_name(),
         "machine": machine,
@@ -166,6 +187,7 @@ def measure(cases: dict[str, str], arguments: argparse.Namespace) -> dict[str, A
         "max_isa": arguments.max_isa,
         "repetitions": arguments.repetitions,
         "groups": cases,
+        "loads": {case.spec: measure_loads(case, env) for case in loaded},
     }
     return results
 
@@ -200,7 +222,12 @@ def main() -> int:
             raise Failure(f"cannot write {target}")
         build()
         results = measure(cases, arguments)
-        print(report.as_text(report.Run(results)))
+        measured = report.Run(results)
+        print(
+            report.as_text(
+                measured, [networks.load_table(measured), networks.target_table(measured)]
+            )
+        )
         if target:
             target.write_text(json.dumps(results, indent=1))
     except (Failure, OSError) as problem:

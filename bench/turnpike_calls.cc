@@ -29,6 +29,7 @@ class Maker {
       case Family::formula: return p_.formula ? formula() : activation();
       case Family::reduction: return reduction();
       case Family::model: return model();
+      case Family::network: return network();
       default: return other();
     }
   }
@@ -66,6 +67,28 @@ class Maker {
     return block_by_block(p_, [model, state](std::span<const float> x, std::span<float> y) {
       model.run(x, y, *state);
     });
+  }
+
+  Call network() {
+    NetworkCase& c = *p_.network;
+    auto loaded = tp::Network::load(c.file, c.desc, options_);
+    if (!loaded && options_.backend != tp::Backend::jit)
+      throw std::runtime_error(loaded.error().message());
+    const tp::Network net = made(std::move(loaded));
+    description_ = net.describe();
+    std::vector<std::vector<tp::InputBuffer>> inputs(c.calls);
+    for (const tp::TensorInfo& info : net.info().inputs) {
+      for (std::size_t call = 0; call < c.calls; ++call)
+        inputs[call].push_back(c.input(info.name).buffer<tp::InputBuffer>(call));
+    }
+    std::vector<tp::OutputBuffer> outputs;
+    for (const tp::TensorInfo& info : net.info().outputs)
+      outputs.push_back(c.output(info.name).buffer<tp::OutputBuffer>());
+    const auto state = std::make_shared<tp::NetworkState>(made(net.make_state()));
+    return [net, state, inputs, outputs, call = std::size_t{0}]() mutable {
+      net.run(inputs[call], outputs, *state);
+      if (++call == inputs.size()) call = 0;
+    };
   }
 
   Call recurrent() {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bench/peers/gates.h"
+#include "bench/peers/onnx_session.h"
 
 namespace bench::onnx {
 namespace {
@@ -238,7 +239,33 @@ Call on_rows(Problem& p, int threads) {
   return g.finish(threads);
 }
 
+// Every combination of the choices.
+Ways network_ways(NetworkCase& c, int threads) {
+  std::vector<SessionWay> all = {{.threads = threads}};
+  const auto vary = [&](const auto& change) {
+    for (SessionWay way : std::vector(all)) {
+      change(way);
+      all.push_back(way);
+    }
+  };
+  for (const auto choice : {&SessionWay::blocked, &SessionWay::arena, &SessionWay::bound,
+                            &SessionWay::flushes_subnormals})
+    vary([&](SessionWay& way) { way.*choice = !(way.*choice); });
+  try {
+    if (const Axes axes = named_axes(c); !axes.empty())
+      vary([&](SessionWay& way) { way.axes = axes; });
+  } catch (const Ort::Exception& refusal) {
+    std::fprintf(stderr, "onnxruntime cannot load this model: %s\n", refusal.what());
+    return {};
+  }
+  Ways ways;
+  for (const SessionWay& way : all)
+    ways.push_back({way.name(), [way, &c] { return session_call(c, way); }});
+  return ways;
+}
+
 Ways all_ways(Problem& p, int threads) {
+  if (p.network) return network_ways(*p.network, threads);
   if (p.formula || p.uneven) return {};
   if (p.family == Family::formula) return activation_ways(p, threads);
   if (p.family == Family::reduction) return reduction_ways(p, threads);
@@ -268,5 +295,5 @@ Ways ways(Problem& p, int threads) {
 }  // namespace bench::onnx
 
 bench::Peer bench::onnxruntime_peer() {
-  return {"onnxruntime", Ort::GetVersionString(), onnx::ways};
+  return {"onnxruntime", Ort::GetVersionString(), onnx::ways, onnx::seconds_to_open};
 }

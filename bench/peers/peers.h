@@ -37,6 +37,8 @@ struct Peer {
   std::string version;
   // The fastest of them is timed. There are none if the peer has no such op.
   Ways (*ways)(Problem& problem, int threads);
+  // Only a peer that reads ONNX files has this. It leaves out what a process pays once.
+  double (*seconds_to_load)(const NetworkCase& c) = nullptr;
 };
 
 std::vector<Peer> peers();
