@@ -31,7 +31,8 @@ class ProductGenerator {
     e_.sub(left_, e_.arg(offsetof(Args, first_panel)));
     e_.L(top);
     e_.mov(row_, e_.arg(offsetof(Args, first_row)));
-    if (Tuning::single_row_panels(e_.max_lanes()) == 2 && regular >= 2 && !shape_.by_positions())
+    if (Tuning::single_row_panels(e_.max_lanes()) == 2 && regular >= 2 && !shape_.by_positions() &&
+        shape_.usual_rows <= 1)
       try_two_panels(regular, next);
     choose_panel(1);
     if (last_differs) {
@@ -56,6 +57,16 @@ class ProductGenerator {
     return walk_.has_short_chains() && 2 * lower >= shape_.tile_rows && lower > 1
                ? lower
                : shape_.tile_rows;
+  }
+
+  // Bit h is set if there is a tile of h rows.
+  [[nodiscard]] unsigned heights(Index most) const {
+    if (shape_.usual_rows == 0) return ~0U;
+    unsigned bits = 1U << 1;
+    Index left = std::min(shape_.usual_rows, 2 * most + shape_.usual_rows % most);
+    for (Index height = 0; left > 0; left -= height)
+      bits |= 1U << (height = Tuning::next_tile_rows(left, most));
+    return bits;
   }
 
   // The first of the next `count` panels, in the order of this pass.
@@ -104,12 +115,13 @@ class ProductGenerator {
     e_.mov(rows, Tuning::next_tile_rows(most_rows + 1, most_rows));
     e_.L(chosen);
     for (int height = most_rows; height >= 1; --height) {
+      if ((heights(most_rows) >> height & 1U) == 0) continue;
       Xbyak::Label lower;
       if (height > 1) {
         e_.cmp(rows, height);
         e_.jb(lower);
       }
-      if (height == most_rows) e_.mov(rows, height);
+      if (height == most_rows || shape_.usual_rows != 0) e_.mov(rows, height);
       Tile tile = {height, vectors, 1, row_, &panel_};
       if (height >= Tuning::kLeastPrefetchingRows && !shape_.by_positions() &&
           !shape_.is_depthwise() && (matrix_.panels() > 1 || shape_.streams_weights))
@@ -183,7 +195,7 @@ class ProductGenerator {
   void finish_parked_rows(const Gp& rows, int vectors, int last_lanes) {
     const Epilogue epilogue(e_, shape_, row_, &panel_);
     const int most = std::clamp(most_interleaved(e_, shape_.epilogue) * shape_.gates / vectors, 1,
-                                Epilogue::kMostRows);
+                                shape_.usual_rows == 1 ? 1 : Epilogue::kMostRows);
     const Gp sums(e_);
     Xbyak::Label top;
     Xbyak::Label done;

@@ -68,6 +68,10 @@ void emit_folded_product(Emitter& e, const ProductShape& shape) {
   e.mov(left, e.arg(offsetof(Args, end_row)));
   e.sub(left, row);
   for (int rows = Tuning::kFoldedRows; rows >= 1; rows /= 2) {
+    const Index usual = shape.usual_rows;
+    if (usual != 0 && rows > 1 &&
+        (rows == Tuning::kFoldedRows ? usual < rows : (usual & rows) == 0))
+      continue;
     Xbyak::Label top;
     Xbyak::Label too_few;
     e.L(top);
@@ -77,7 +81,7 @@ void emit_folded_product(Emitter& e, const ProductShape& shape) {
     finish(e, shape, add_neighbours(e, std::move(sums), shape.matrix.fold), row, rows, parking);
     e.add(row, rows);
     e.sub(left, rows);
-    if (rows == Tuning::kFoldedRows) e.jmp(top);
+    if (rows == Tuning::kFoldedRows || (rows == 1 && usual != 0)) e.jmp(top);
     e.L(too_few);
   }
 }

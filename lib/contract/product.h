@@ -78,7 +78,10 @@ struct ProductShape {
 
   Matrix matrix;
   Orientation orientation = Orientation::outputs;
-  int tile_rows = 1;           // the most that the registers hold
+  int tile_rows = 1;  // the most that the registers hold
+  // If not 0, calls will have this many rows. Generated code then has only the tiles that those
+  // need, and one of a single row, which can finish any other call.
+  Index usual_rows = 0;
   std::vector<Tap> taps = {};  // at least one, in at most kMostProductChains chains
   Index x_step = 1;            // floats from one step of a tap to the next
   Index first_step = 0;        // the taps take the rows of the matrix from this one on

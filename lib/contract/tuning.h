@@ -235,6 +235,28 @@ struct Tuning {
     static constexpr Index kMostFusedOperations = 32;
   };
 
+  // ---- Networks
+
+  struct Networks {
+    // So few values are reduced by a formula, which can join those around it.
+    static constexpr Index kLongestReducingFormula = 2;
+    // Indices that make up to this many evenly spaced stretches are cheaper as slices.
+    static constexpr std::size_t kMostStretches = 3;
+    // With more pieces, the jobs that write them cost more than one copy of the whole.
+    static constexpr std::size_t kMostPieces = 64;
+    // What one kernel takes. More would mostly spill registers.
+    static constexpr std::size_t kMostLeaves = 12;
+    static constexpr std::size_t kMostOperations = 48;
+    // A constant is repeated up to this many values, if its rows would not fill their vectors.
+    static constexpr Index kMostRepeatedValues = 1024;
+    // Beyond this many rows, a product gains more from rows that are neighbours than from more.
+    static constexpr Index kEnoughRows = 4 * Index{kMostTileRows};
+    // A padded convolution has a kernel for each border, and generating them is most of the time
+    // of a load. That gains nothing from this depth on, nor on this small a share of a run.
+    static constexpr Index kLeastDepthOnHighway = 128;
+    static constexpr double kMostShareOnHighway = 0.01;
+  };
+
   // ---- Recurrent layers
 
   // Up to this size of weights, a time loop in one kernel saves more than it loses by reading them

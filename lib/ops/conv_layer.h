@@ -8,12 +8,14 @@ namespace turnpike::detail {
 // Operands: y, x. The count is the batch.
 class ConvLayer final : public Layer {
  public:
-  ConvLayer(Planner& planner, const ConvDesc& desc, const ConvWeights& weights) {
+  // See Convolver for the epilogue.
+  ConvLayer(Planner& planner, const ConvDesc& desc, const ConvWeights& weights,
+            const Program* epilogue = nullptr) {
     const ConvGeometry geometry = conv_geometry(desc, weights);
     shape_ = geometry.shape;
     name_ = (desc.transposed ? "transposed conv " : "conv ") + describe(desc, shape_);
     if (shape_.output_values == 0) return;
-    convolver_.emplace(planner, schedule_conv(planner.tuning(), geometry), weights);
+    convolver_.emplace(planner, schedule_conv(planner.tuning(), geometry), weights, epilogue);
     steps_ = convolver_->geometry().axes[1].steps();
   }
 

@@ -75,13 +75,25 @@ ProductDesc ConvSchedule::product(const Phases& across, const Phases& along, int
       for (const AxisTap& tap : taps) add(tap, channel, along_line ? 1 : g.inputs);
     }
   }
+  // The rows of all runs are the same unless bands cut them.
+  const auto rows = [&](const Stretch& outer, const Stretch& inner) -> Index {
+    const std::size_t a = runs_across(outer, inner) ? 0 : 1;
+    if (g.is_stream || axes[a].steps < g.axes[a].steps() ||
+        ((is_flat || a == 0) && (axes[0].steps < g.axes[0].steps() || g.axes[0].spread > 1)))
+      return 0;
+    if (a == 0) return outer.steps.size();
+    return ceil_div(positions(outer.steps.size(), inner.steps.size()), by_positions() ? lanes : 1);
+  };
   const Stretches all = stretches(across, along);
-  if (!clips && all[0].size() == 1) return desc;
+  if (!clips && all[0].size() == 1) {
+    desc.rows = rows(all[0][0], all[1][0]);
+    return desc;
+  }
   for (const Stretch& outer : all[0]) {
     for (const Stretch& inner : all[1])
       desc.subsets.push_back(
           {depth_spans(outer.taps, inner.taps, std::ssize(taps), g.inputs, along_line),
-           runs_across(outer, inner) ? axes[0].step_stride() : desc.x_stride});
+           runs_across(outer, inner) ? axes[0].step_stride() : desc.x_stride, rows(outer, inner)});
   }
   return desc;
 }

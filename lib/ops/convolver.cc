@@ -7,7 +7,8 @@
 
 namespace turnpike::detail {
 
-Convolver::Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights& weights)
+Convolver::Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights& weights,
+                     const Program* epilogue)
     : s_(std::move(schedule)),
       executor_(planner.executor()),
       lanes_(planner.unit().lanes),
@@ -19,10 +20,9 @@ Convolver::Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights&
              ceil_div(s_.g.axes[1].steps(), s_.axes[1].steps)},
       copy_(planner) {
   const ConvGeometry& g = s_.g;
-  const Program epilogue = epilogue_for(g.activation);
   const auto add_product = [&](const Phases& across, const Phases& along) {
     ProductDesc desc = s_.product(across, along, planner.unit().lanes, true);
-    desc.epilogue = epilogue;
+    desc.epilogue = epilogue != nullptr ? *epilogue : epilogue_for(g.activation);
     // The outputs run [group][phase][channel].
     const Index per_group = s_.is_depthwise ? 1 : desc.outputs;
     Product product(planner, desc, "kernel", g.storage, [&](int /*gate*/, Index j) -> Column {

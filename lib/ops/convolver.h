@@ -8,7 +8,9 @@ namespace turnpike::detail {
 
 class Convolver {
  public:
-  Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights& weights);
+  // An epilogue, which reads only the sums, takes the place of the activation.
+  Convolver(Planner& planner, ConvSchedule schedule, const ConvWeights& weights,
+            const Program* epilogue = nullptr);
 
   struct Images {
     const float* x;

@@ -114,6 +114,11 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
 
   ProductShape whole = shape_for(tuning, desc, matrix_);
   whole.streams_weights = tuning.streams(weight_bytes());
+  // Threads and blocks would cut the rows.
+  const auto usual = [&](Index rows) {
+    return rows == 1 || (rows <= most_rows_at_once_ && planner.executor().threads <= 1) ? rows : 0;
+  };
+  whole.usual_rows = usual(desc.rows);
   Index bytes_before = 0;
   for (const DepthBlock& block : blocks) {
     const bool is_last = &block == &blocks.back();
@@ -131,19 +136,23 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
       pack(source, shape.matrix, depths, shape.tail_values != 0 ? fold - shape.tail_values : 0,
            reinterpret_cast<char*>(weights_.data() + group * group_floats_) + bytes_before);
     }
-    if (kernels_.empty() || kernels_.back().shape != shape)
-      kernels_.push_back(planner.kernel(shape));
+    // With subsets, no run takes the whole depth.
+    if (kernels_.empty() || kernels_.back().shape != shape) {
+      kernels_.push_back(is_deep || desc.subsets.empty() ? planner.kernel(shape)
+                                                         : planner.highway_kernel(shape));
+    }
     if (is_deep) blocks_.push_back({block.x_offset - x_offset_, bytes_before, kernels_.size() - 1});
     bytes_before += shape.matrix.depth * matrix_.columns() * matrix_.value_bytes();
     whole.started_vectors = 0;
   }
   if (is_deep) return;
-  for (const auto& [spans, x_stride] : desc.subsets) {
+  for (const auto& [spans, x_stride, rows] : desc.subsets) {
     const DepthBlock block =
         cut_in_order(taps_within(desc.taps, desc.x_step, spans), desc.x_step, fold)[0];
     ProductShape shape = whole;
     shape.taps = block.taps;
     shape.steps_per_row = steps_per_row(desc, x_stride);
+    shape.usual_rows = usual(rows);
     shape.first_step = spans.empty() ? 0 : spans[0].begin / fold;
     subsets_.emplace_back(planner.kernel(shape), block.x_offset);
   }

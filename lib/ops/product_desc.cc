@@ -12,7 +12,7 @@ namespace {
 int fold_for(const ProductDesc& desc, int lanes) {
   if (desc.orientation != Orientation::outputs || desc.gates != 1 || desc.x_step != 1 ||
       desc.started_gates != 0 || desc.interleaved_chains != 1 || desc.x_per_vector != 0 ||
-      desc.outputs > lanes)
+      desc.outputs > lanes || !desc.may_fold)
     return 1;
   int fold = lanes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(desc.outputs)));
   // Only the last tap may leave values over, and the step that takes them must fit into it.

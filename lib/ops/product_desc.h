@@ -12,6 +12,7 @@ namespace turnpike::detail {
 struct Subset {
   std::vector<Span> spans;
   Index x_stride;  // that such a run will have
+  Index rows = 0;  // likewise, if that is known
 };
 
 struct ProductDesc {
@@ -31,6 +32,8 @@ struct ProductDesc {
   Index x_stride = 0;                // that a run of the whole depth will have, if that is known
   std::vector<Subset> subsets = {};  // a product of more than kMostProductChains chains has none
   std::vector<Index> weight_places = {};  // see WeightSource
+  Index rows = 0;  // that a run of the whole depth will have, if that is known
+  bool may_fold = true;
 };
 
 // The epilogue that stores the activated sums in operand kResult, or adds them to it.

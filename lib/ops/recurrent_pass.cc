@@ -41,7 +41,7 @@ class PassRunner {
         done += 2;
       }
       for (; done < streams_.count; ++done) run_alone(done);
-    } else {
+    } else if (done < streams_.count) {
       run_by_units(done, streams_.count - done);
     }
     for (Index stream = 0; chunk_.lengths != nullptr && stream < streams_.count; ++stream) {
@@ -233,10 +233,12 @@ SequenceShape::Args sequence_args(const Pass& pass, const Chunk& chunk, float* h
 
 Index scratch_per_stream(const RecurrentStack& stack, Index block_steps) {
   Index transposed_x = 0;
+  Index sums = block_steps * stack.passes[0].by_units.input.columns();
   for (const Pass& pass : stack.passes) {
-    if (pass.by_streams) transposed_x = std::max(transposed_x, pass.inputs);
+    if (!pass.by_streams) continue;
+    transposed_x = std::max(transposed_x, pass.inputs);
+    sums = std::max(sums, pass.by_streams->input.columns());
   }
-  const Index sums = block_steps * stack.passes[0].by_units.input.columns();
   return round_up(2 * kSlots * stack.slot_size + sums + transposed_x, kMaxLanes);
 }
 

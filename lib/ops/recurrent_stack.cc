@@ -80,19 +80,8 @@ class PassBuilder {
     pass_.inputs = weights.input_size();
   }
 
-  Pass build() && {
-    const std::optional<SequenceShape> sequence = sequence_shape();
-    if (sequence) pass_.sequence = planner_.kernel(*sequence);
-    pass_.by_units = products(Orientation::outputs);
-    // The backends' gates and chains differ in their last bits, so a pass keeps to one backend.
-    const Backend backend = pass_.by_units.stages[0].product.backend();
-    if (pass_.sequence.backend != backend) pass_.sequence = {};
-    if (pass_.sequence) pack_sequence(pass_.sequence.shape);
-    if (pass_.sequence && planner_.tuning().puts_streams_in_lanes(desc_.hidden_size)) {
-      pass_.by_streams = products(Orientation::positions);
-      if (pass_.by_streams->stages[0].product.backend() != backend) pass_.by_streams.reset();
-    }
-
+  Pass build(const RecurrentStateDesc* only) && {
+    only != nullptr ? build_for(*only) : build_all();
     pass_.peepholes = AlignedBuffer(checked_count("peepholes", {3, stack_.slot_size}));
     for (int j = 0; j < 3; ++j) {
       for (Index unit = 0; unit < desc_.hidden_size; ++unit)
@@ -107,15 +96,50 @@ class PassBuilder {
     Index unit;
   };
 
-  [[nodiscard]] PassProducts products(Orientation orientation) const {
-    PassProducts made = {input_product(orientation), {}};
+  void build_all() {
+    const std::optional<SequenceShape> sequence = sequence_shape();
+    if (sequence) pass_.sequence = planner_.kernel(*sequence);
+    pass_.by_units = products(Orientation::outputs);
+    // The backends' gates and chains differ in their last bits, so a pass keeps to one backend.
+    const Backend backend = pass_.by_units.stages[0].product.backend();
+    if (pass_.sequence.backend != backend) pass_.sequence = {};
+    if (pass_.sequence) pack_sequence(pass_.sequence.shape);
+    if (pass_.sequence && planner_.tuning().puts_streams_in_lanes(desc_.hidden_size)) {
+      pass_.by_streams = products(Orientation::positions);
+      if (pass_.by_streams->stages[0].product.backend() != backend) pass_.by_streams.reset();
+    }
+  }
+
+  // It follows the choices of run_pass. A single step has no use for a time loop.
+  void build_for(const RecurrentStateDesc& only) {
+    const std::optional<SequenceShape> sequence = sequence_shape();
+    Index left = only.batch;
+    if (sequence && left >= lanes_ && planner_.tuning().puts_streams_in_lanes(desc_.hidden_size)) {
+      const Index vectors = left / lanes_ <= Tuning::kMostPositionRows ? left / lanes_ : 0;
+      pass_.by_streams = products(Orientation::positions, vectors, vectors);
+      left %= lanes_;
+    }
+    if (left == 0) return;
+    if (!sequence || left >= Tuning::kLeastBatchForTiles || only.max_steps == 1) {
+      pass_.by_units = products(Orientation::outputs, only.max_steps == 1 ? left : 0, left);
+      return;
+    }
+    pass_.sequence = planner_.kernel(*sequence);
+    pack_sequence(*sequence);
+    if (sequence->inputs == 0) pass_.by_units.input = input_product(Orientation::outputs, 0);
+  }
+
+  // With the rows that their runs will have, if those are known.
+  [[nodiscard]] PassProducts products(Orientation orientation, Index input_rows = 0,
+                                      Index rows = 0) const {
+    PassProducts made = {input_product(orientation, input_rows), {}};
     for (const Stage stage : stages_)
-      made.stages.push_back({stage, stage_product(stage, orientation)});
+      made.stages.push_back({stage, stage_product(stage, orientation, rows)});
     return made;
   }
 
   // The input sums lie as the stages' own sums do, with those of a second stage after the first's.
-  [[nodiscard]] Product input_product(Orientation orientation) const {
+  [[nodiscard]] Product input_product(Orientation orientation, Index rows) const {
     const Index block_units = orientation == Orientation::outputs ? lanes_ : 1;
     const Index per_gate = round_up(desc_.hidden_size, block_units);
     const int first_gates = gate_count(stages_[0]);
@@ -131,7 +155,8 @@ class PassBuilder {
         .outputs = weights_.gates() * per_gate,
         .orientation = orientation,
         .epilogue = trace(tracing::ElementwiseRecipe{ElementwiseOp::identity}),
-        .layouts = {{lanes_}, {}}};
+        .layouts = {{lanes_}, {}},
+        .rows = rows};
     return {planner_, product, weights_.label() + "input weights", desc_.storage,
             [&](int /*gate*/, Index column) {
               const auto [gate, unit] = place(column);
@@ -139,7 +164,7 @@ class PassBuilder {
             }};
   }
 
-  [[nodiscard]] Product stage_product(Stage stage, Orientation orientation) const {
+  [[nodiscard]] Product stage_product(Stage stage, Orientation orientation, Index rows) const {
     const bool by_streams = orientation == Orientation::positions;
     const bool projects = stage == Stage::projection;
     const int gates = gate_count(stage);
@@ -150,7 +175,8 @@ class PassBuilder {
         .gates = gates,
         .orientation = orientation,
         .interleaved_chains = sequence_chains(),
-        .epilogue = trace(StageRecipe{stage, cell_, by_streams && cell_.peepholes})};
+        .epilogue = trace(StageRecipe{stage, cell_, by_streams && cell_.peepholes}),
+        .rows = rows};
     for (int gate = 0; gate < gates; ++gate)
       product.started_gates |= starts_from_input_sum(stage, gate) ? 1U << gate : 0;
     const Index slot = by_streams ? desc_.hidden_size * lanes_ : stack_.slot_size;
@@ -251,8 +277,11 @@ Kernel<SequenceShape> pair_of(Planner& planner, const Pass& first, const Pass& s
 }  // namespace
 
 RecurrentStack::RecurrentStack(Planner& planner, const RecurrentDesc& given,
-                               std::span<const RecurrentWeights> weights)
+                               std::span<const RecurrentWeights> weights,
+                               const RecurrentStateDesc* only)
     : desc(given), executor(planner.executor()), lanes(planner.unit().lanes) {
+  // Threads would cut the batch.
+  if (executor.threads > 1) only = nullptr;
   check_desc(desc);
   directions = desc.direction == Direction::bidirectional ? 2 : 1;
   h_size = desc.projection_size != 0 ? desc.projection_size : desc.hidden_size;
@@ -276,13 +305,13 @@ RecurrentStack::RecurrentStack(Planner& planner, const RecurrentDesc& given,
   Index most_bytes = 0;
   for (Index i = 0; i < count; ++i) {
     const PassProducts& made =
-        passes.emplace_back(PassBuilder(planner, *this, readers[i], i % directions).build())
+        passes.emplace_back(PassBuilder(planner, *this, readers[i], i % directions).build(only))
             .by_units;
     Index bytes = made.input.weight_bytes();
     for (const StageProduct& stage : made.stages) bytes += stage.product.weight_bytes();
     most_bytes = std::max(most_bytes, bytes);
   }
-  for (Index i = 0; i < count; ++i) {
+  for (Index i = 0; i < count && (only == nullptr || only->batch > 1); ++i) {
     passes[i].two_streams = pair_of(planner, passes[i], passes[i]);
     if (directions == 1 && i % 2 == 1)
       passes[i - 1].two_layers = pair_of(planner, passes[i - 1], passes[i]);

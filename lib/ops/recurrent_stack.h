@@ -37,8 +37,11 @@ struct Pass {
 };
 
 struct RecurrentStack {
+  // With `only`, every run of its one layer has that batch and max_steps, and a pass has just the
+  // ways to run that those take.
   RecurrentStack(Planner& planner, const RecurrentDesc& given,
-                 std::span<const RecurrentWeights> weights);
+                 std::span<const RecurrentWeights> weights,
+                 const RecurrentStateDesc* only = nullptr);
 
   [[nodiscard]] std::string name() const;
 

@@ -12,7 +12,7 @@ class SequenceLayer final : public Layer {
  public:
   SequenceLayer(Planner& planner, const RecurrentDesc& desc, const RecurrentWeights& weights,
                 const RecurrentStateDesc& state)
-      : stack_(planner, desc, {&weights, 1}), layer_(stack_, state) {}
+      : stack_(planner, desc, {&weights, 1}, &state), layer_(stack_, state) {}
 
   // For h of so many values: where c starts in the state, and the most that the state takes.
   static constexpr Index c_offset(Index values) { return round_up(values, kMaxLanes); }

@@ -15,9 +15,9 @@ StridedProductLayer::StridedProductLayer(Planner& planner, std::string name,
                                          const Product::Columns& columns)
     : walk_(std::move(walk)),
       operands_(static_cast<int>(desc.layouts.size())),
-      packs_(!columns),
+      has_weights_(columns),
       executor_(planner.executor()),
-      product_(planner, desc, "weights", packs_ ? WeightStorage::f32 : storage, columns),
+      product_(planner, desc, "weights", has_weights_ ? storage : WeightStorage::f32, columns),
       copy_(planner),
       name_(std::move(name)) {}
 
@@ -29,16 +29,20 @@ void StridedProductLayer::run(const Call& call) const noexcept {
     for (int i = kSums + 1; i < operands_; ++i)
       operands[i] = {call.input(i + kSkipped) + run[i + kSkipped], strides[i + kSkipped]};
     const float* const x = call.input(kX) + run[kX];
-    if (!packs_ && run[kWeights] == 0) {
+    Product::Selection selection = {.group = run[kWeights]};
+    if (!has_weights_) {
+      selection = {.weights = call.input(kWeights) + run[kWeights]};
+      if (walk_.packs && (&run == walk_.runs.data() || run[kWeights] != (&run)[-1][kWeights])) {
+        product_.lay_out(copy_, selection.weights, walk_.depth_stride, walk_.output_stride,
+                         call.scratch);
+      }
+      if (walk_.packs) selection.weights = call.scratch;
+    }
+    if (has_weights_ && selection.group == 0) {
       product_.run(executor_, x, strides[kX], walk_.rows, operands);
-      continue;
+    } else {
+      product_.run(executor_, x, strides[kX], walk_.rows, operands, selection);
     }
-    if (packs_ && (&run == walk_.runs.data() || run[kWeights] != (&run)[-1][kWeights])) {
-      product_.lay_out(copy_, call.input(kWeights) + run[kWeights], walk_.depth_stride,
-                       walk_.output_stride, call.scratch);
-    }
-    product_.run(executor_, x, strides[kX], walk_.rows, operands,
-                 {.group = packs_ ? 0 : run[kWeights], .weights = packs_ ? call.scratch : nullptr});
   }
 }
 

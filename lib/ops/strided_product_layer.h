@@ -19,9 +19,10 @@ class StridedProductLayer final : public Layer {
     Index rows = 1;
     Offsets row_strides = {};
     std::vector<Offsets> runs = {};
-    // Of weights that come at run time.
+    // Of weights that come at run time. Unless the layer `packs` them, they are one panel.
     Index depth_stride = 0;
     Index output_stride = 0;
+    bool packs = false;
   };
 
   // See Product.
@@ -30,14 +31,14 @@ class StridedProductLayer final : public Layer {
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] Needs needs() const override {
-    return {0, packs_ ? product_.weight_bytes() / kFloatBytes : 0};
+    return {0, walk_.packs ? product_.weight_bytes() / kFloatBytes : 0};
   }
   void run(const Call& call) const noexcept override;
 
  private:
   Walk walk_;
   int operands_;  // of the epilogue
-  bool packs_;
+  bool has_weights_;
   Executor executor_;
   Product product_;
   Copier copy_;

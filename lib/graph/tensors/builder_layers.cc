@@ -3,15 +3,13 @@
 #include <cmath>
 #include <limits>
 
+#include "contract/tuning.h"
 #include "graph/tensors/builder.h"
 #include "ops/pool_geometry.h"
 #include "runtime/errors.h"
 
 namespace turnpike::detail::tensors {
 namespace {
-
-// So few values are combined by a formula, which can join those around it.
-constexpr Index kShortestReduction = 3;
 
 // With the axes reduced. It sorts them.
 Shape reduced_shape(Tensor x, Indices& axes) {
@@ -97,7 +95,8 @@ Tensor reduce(ReductionOp kind, Tensor x, Indices axes) {
   }
   if (count == 0) return expand(like(x, of_nothing(kind, x.type())), std::move(shape));
   if (count == 1) return x;
-  if (x.type() == Type::int64 || (count < kShortestReduction && kind != mean)) {
+  if (x.type() == Type::int64 ||
+      (count <= Tuning::Networks::kLongestReducingFormula && kind != mean)) {
     const Tensor all = by_halves(op, x, axes);
     return kind == mean ? all / like(x, static_cast<double>(count)) : all;
   }

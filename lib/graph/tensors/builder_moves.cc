@@ -1,14 +1,14 @@
 // The builder's functions that only move values.
 #include <algorithm>
 
+#include "contract/tuning.h"
 #include "graph/tensors/builder.h"
 #include "runtime/errors.h"
 
 namespace turnpike::detail::tensors {
 namespace {
 
-// Up to this many evenly spaced stretches are cheaper as slices than as a table.
-constexpr std::size_t kMostStretches = 3;
+constexpr std::size_t kMostStretches = Tuning::Networks::kMostStretches;
 
 void check_axis(Tensor x, Index axis) {
   require(axis >= 0 && axis < x.rank(), {"got axis ", axis, " of a tensor of rank ", x.rank()});

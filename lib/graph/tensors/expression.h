@@ -18,10 +18,6 @@ struct Operation {
 using Operations = std::vector<Operation>;
 
 struct Expression {
-  // What one kernel takes. More would mostly spill registers.
-  static constexpr std::size_t kMostLeaves = 12;
-  static constexpr std::size_t kMostOperations = 48;
-
   Operations operations = {};
   std::vector<Access> leaves = {};
 

@@ -5,9 +5,6 @@
 namespace turnpike::detail::tensors {
 namespace {
 
-// A constant is repeated up to this many values, if its rows would not fill their vectors.
-constexpr Index kMostRepeatedValues = 1024;
-
 // A new constant with the values of the access. It lies in this order, and stands still only along
 // the axes that have a size of 1 in `kept`.
 Access laid_out(Schedule& schedule, const Access& access, const Shape& kept, const Indices& order) {
@@ -32,7 +29,7 @@ bool has_table(const Access& access) {
 
 void fit_constants(Schedule& schedule, const Tuning& tuning) {
   for (Job& job : schedule.jobs) {
-    if (job.kind == Job::Kind::fixed || job.is_copy() || job.accesses[0].axes.empty()) continue;
+    if (job.is_fixed() || job.is_copy() || job.accesses[0].axes.empty()) continue;
     const Access& result = job.accesses[0];
     const bool is_product = job.kind == Job::Kind::product;
     const Indices order = is_product ? range(0, std::ssize(result.axes)) : order_of(result);
@@ -44,7 +41,7 @@ void fit_constants(Schedule& schedule, const Tuning& tuning) {
       const Axis& inner = leaf.axes[order.back()];
       const bool repeats = !is_product && count_of(kept) > 1 && kept != leaf.shape() &&
                            inner.size % tuning.unit.lanes != 0 &&
-                           count_of(leaf.shape()) <= kMostRepeatedValues;
+                           count_of(leaf.shape()) <= Tuning::Networks::kMostRepeatedValues;
       const bool fits = inner.is_adjacent() || (!is_product && inner.is_still());
       if (fits && !repeats && !has_table(leaf)) continue;
       if (is_product) kept.back() = inner.size;

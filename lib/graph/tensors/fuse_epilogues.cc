@@ -2,12 +2,10 @@
 #include <algorithm>
 
 #include "graph/tensors/passes.h"
+#include "ops/strided_product_layer.h"
 
 namespace turnpike::detail::tensors {
 namespace {
-
-// Generated code has a general register for each.
-constexpr std::size_t kMostLeaves = 4;
 
 std::optional<Job> fused(const Schedule& schedule, const Job& product, const Job& formula) {
   const Access& sums = product.accesses[0];
@@ -28,7 +26,8 @@ std::optional<Job> fused(const Schedule& schedule, const Job& product, const Job
   both.add({formula.operations, {moved.begin() + 1, moved.end()}},
            static_cast<int>(key - operands.begin()) - 1,
            static_cast<int>(product.operations.size()) - 1);
-  if (both.leaves.size() > kMostLeaves || both.operations.size() > Expression::kMostOperations)
+  if (both.leaves.size() + Job::kLeaves - 1 > StridedProductLayer::kMostOperands ||
+      both.operations.size() > Tuning::Networks::kMostOperations)
     return {};
   Job job = product;
   job.accesses[0] = moved[0];
@@ -38,18 +37,33 @@ std::optional<Job> fused(const Schedule& schedule, const Job& product, const Job
   return job;
 }
 
+// A convolution takes a formula of its result alone, which keeps the layout.
+std::optional<Job> activated(const Schedule& schedule, Job convolution, const Job& formula) {
+  Access& sums = convolution.accesses[0];
+  if (formula.accesses.size() != 2 || convolution.operations.size() > 1) return {};
+  const auto move = Move::of(formula.accesses[1], formula.accesses[0],
+                             count_of(schedule.stores[sums.store].sizes));
+  const std::optional<Access> result = move ? move->follow(sums) : std::nullopt;
+  if (formula.accesses[1].store != sums.store || !result || result->axes != sums.axes) return {};
+  sums = *result;
+  convolution.operations = formula.operations;
+  return convolution;
+}
+
 }  // namespace
 
 void fuse_epilogues(Schedule& schedule, const Tuning& tuning) {
   const std::vector<std::vector<int>> users = schedule.users();
   for (int j = 0; j < std::ssize(schedule.jobs); ++j) {
     Job& product = schedule.jobs[j];
-    if (product.kind != Job::Kind::product) continue;
+    if (product.kind != Job::Kind::product && product.kind != Job::Kind::convolution) continue;
     const std::vector<int>& own = users[product.accesses[0].store];
     if (own.size() != 2 || own[0] != j) continue;
     Job& formula = schedule.jobs[own[1]];
     if (formula.kind != Job::Kind::formula || schedule.has_integers(formula)) continue;
-    std::optional<Job> both = fused(schedule, product, formula);
+    std::optional<Job> both = product.kind == Job::Kind::product
+                                  ? fused(schedule, product, formula)
+                                  : activated(schedule, product, formula);
     const auto cost = [&](const Job& job) { return cost_of(schedule, job, tuning); };
     if (!both || cost(*both) > cost(product) + cost(formula)) continue;
     // The product waits for the formula's other leaves.

@@ -21,7 +21,8 @@ struct Store {
   bool is_overwritten = false;
 };
 
-using MakeLayer = std::function<std::unique_ptr<Layer>(Planner&)>;
+struct Job;
+using MakeLayer = std::function<std::unique_ptr<Layer>(Planner&, const Job&)>;
 
 struct Job {
   enum class Kind {
@@ -32,6 +33,8 @@ struct Job {
     product,
     // The accesses are the operands of a layer, which relies on how each lies.
     fixed,
+    // Likewise: its result and its input. The sums are the only leaf of the operations.
+    convolution,
   };
   // The accesses of a product, after its result. Further leaves follow them.
   static constexpr std::size_t kX = 1;
@@ -42,12 +45,16 @@ struct Job {
   Kind kind = Kind::formula;
   std::vector<Access> accesses = {};
   Operations operations = {};
-  // For a fixed job: its layer, the count of its Call, and what that takes, if it is known.
+  // For the kinds whose layout is fixed: the layer, and the count of its Call.
   MakeLayer make = {};
   Index count = 1;
+  // For a convolution: the terms of each sum, the cost of all, and the vectors that they fill.
+  Index depth = 0;
   double cost = 0;
+  double vectors = 0;
 
   static Job formula(Access result, Expression expression);
+  [[nodiscard]] bool is_fixed() const { return kind >= Kind::fixed; }
   [[nodiscard]] bool is_copy() const {
     return kind == Kind::formula && operations.size() == 1 && accesses.size() == 2;
   }
@@ -76,7 +83,7 @@ inline constexpr double kNever = std::numeric_limits<double>::infinity();
 double formula_cost(const Schedule& schedule, const Job& job, const Tuning& tuning);
 double product_cost(const Schedule& schedule, const Job& job, const Tuning& tuning);
 inline double cost_of(const Schedule& schedule, const Job& job, const Tuning& tuning) {
-  if (job.kind == Job::Kind::fixed) return job.cost;
+  if (job.is_fixed()) return job.cost + job.vectors * (cost_of(job.operations) - 1);
   return job.kind == Job::Kind::product ? product_cost(schedule, job, tuning)
                                         : formula_cost(schedule, job, tuning);
 }

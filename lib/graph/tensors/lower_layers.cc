@@ -31,7 +31,7 @@ struct Around {
 // For a layer that has no generator.
 template <typename LayerType, typename... Arguments>
 MakeLayer on_highway(const Arguments&... arguments) {
-  return [=](Planner& planner) {
+  return [=](Planner& planner, const Job& /*job*/) {
     return planner.on_highway([&] { return std::make_unique<LayerType>(planner, arguments...); });
   };
 }
@@ -59,8 +59,9 @@ Pieces Lowerer::lower(const Node& node, const Reduce& kind) {
   const Access x = stored(node.from[0], order);
   const Access y = schedule_.add_store(node.type, node.shape, order);
   const ReductionDesc desc = {kind.kind, around.size, 1, around.inner};
-  add_fixed({x, y}, around.outer,
-            [=](Planner& planner) { return std::make_unique<ReductionLayer>(planner, desc); });
+  add_fixed({x, y}, around.outer, [=](Planner& planner, const Job& /*job*/) {
+    return std::make_unique<ReductionLayer>(planner, desc);
+  });
   return whole(y);
 }
 
@@ -100,8 +101,9 @@ Pieces Lowerer::lower(const Node& node, const Pooling& kind) {
   if (desc.indices != PoolIndices::none)
     extras_[current_] = {
         operands.emplace_back(schedule_.add_store(Type::int64, node.shape, order))};
-  add_fixed(std::move(operands), node.shape[0],
-            [=](Planner& planner) { return std::make_unique<PoolLayer>(planner, desc, false); });
+  add_fixed(std::move(operands), node.shape[0], [=](Planner& planner, const Job& /*job*/) {
+    return std::make_unique<PoolLayer>(planner, desc, false);
+  });
   return whole(y);
 }
 
@@ -110,11 +112,12 @@ Pieces Lowerer::lower(const Node& node, const Gather& kind) {
   const Access x = stored(node.from[0], range(0, std::ssize(shape)));
   const Access indices = stored(node.from[1], range(0, std::ssize(source(node, 1).shape)));
   const Access y = schedule_.add_store(node.type, node.shape, range(0, std::ssize(node.shape)));
-  add_fixed(
-      {y, x, indices}, count_between(shape, 0, kind.axis),
-      [size = shape[kind.axis], count = count_of(indices.shape()),
-       floats = count_between(shape, kind.axis + 1, std::ssize(shape)) * width_of(node.type)](
-          Planner& /*planner*/) { return std::make_unique<GatherLayer>(size, count, floats); });
+  add_fixed({y, x, indices}, count_between(shape, 0, kind.axis),
+            [size = shape[kind.axis], count = count_of(indices.shape()),
+             floats = count_between(shape, kind.axis + 1, std::ssize(shape)) * width_of(node.type)](
+                Planner& /*planner*/, const Job& /*job*/) {
+              return std::make_unique<GatherLayer>(size, count, floats);
+            });
   return whole(y);
 }
 
@@ -129,7 +132,7 @@ Pieces Lowerer::lower(const Node& node, const Scatter& kind) {
   const Index values = count_between(node.shape, depth, rank);
   add_fixed({y, indices, updates}, count_of(updates.shape()) / values,
             [=, sizes = Shape(node.shape.begin(), node.shape.begin() + depth),
-             are_integers = node.type == Type::int64](Planner& /*planner*/) {
+             are_integers = node.type == Type::int64](Planner& /*planner*/, const Job& /*job*/) {
               return std::make_unique<ScatterLayer>(sizes, values, are_integers, kind.combine);
             });
   return whole(y);
@@ -167,7 +170,7 @@ Pieces Lowerer::lower(const Node& node, const Recur& kind) {
                                     .bias = floats(6),
                                     .peepholes = floats(7)};
   const RecurrentStateDesc streams = {.batch = shape[1], .max_steps = shape[0]};
-  add_fixed(std::move(operands), shape[0], [=](Planner& planner) {
+  add_fixed(std::move(operands), shape[0], [=](Planner& planner, const Job& /*job*/) {
     return std::make_unique<SequenceLayer>(planner, desc, weights, streams);
   });
   return whole(y);

@@ -52,6 +52,26 @@ Access Lowerer::cheapest(const Node& node, std::span<const std::function<Access(
   return ways[std::ranges::min_element(costs) - costs.begin()]();
 }
 
+// Weights that come at run time can be written as a panel by a job of its own, which takes all
+// matrices at once, and which the job before may make needless.
+void Lowerer::pack_ahead(Job& product) {
+  Access given = product.accesses[Job::kWeights];
+  for (Axis& axis : std::span(given.axes).first(given.axes.size() - 2))
+    axis.size = axis.is_still() ? 1 : axis.size;
+  Shape shape = given.shape();
+  const Index outputs = std::exchange(shape.back(), round_up(shape.back(), tuning_.unit.lanes));
+  const Index rank = std::ssize(shape);
+  const Access panels =
+      sliced(schedule_.add_store(Type::float32, shape, range(0, rank)), rank - 1, 0, outputs);
+  Job copy = Job::formula(panels, Expression::of(given));
+  Job after = product;
+  after.accesses[Job::kWeights] = expanded(panels, product.accesses[0].shape());
+  const auto cost = [&](const Job& job) { return cost_of(schedule_, job, tuning_); };
+  if (count_of(shape) > kMostValues || cost(copy) + cost(after) >= cost(product)) return;
+  schedule_.jobs.push_back(std::move(copy));
+  product = std::move(after);
+}
+
 Access Lowerer::multiply(Access x, Access weights, const Access& bias) {
   const Shape shape = x.shape();
   const Index depth = std::ssize(shape) - 2;
@@ -73,6 +93,7 @@ Access Lowerer::multiply(Access x, Access weights, const Access& bias) {
     for (Axis& axis : part.axes) axis.size = axis.is_still() ? 1 : axis.size;
     job.accesses[side] = expanded(store(Type::float32, part.shape(), whole(part), order), shape);
   }
+  if (!schedule_.is_constant(job.accesses[Job::kWeights])) pack_ahead(job);
   schedule_.jobs.push_back(std::move(job));
   sums.axes.erase(sums.axes.begin() + depth);
   return sums;
@@ -192,11 +213,23 @@ Access Lowerer::convolve_images(const Node& node, Layout layout, const Access& w
                       shift = schedule_.stores[bias.store].constant] {
     return ConvWeights{WeightFormat::onnx, kernel->floats, shift->floats};
   };
-  add_fixed({y, x}, node.shape[0],
-            [=](Planner& planner) { return std::make_unique<ConvLayer>(planner, desc, given()); });
-  schedule_.jobs.back().cost =
-      static_cast<double>(node.shape[0]) *
-      (schedule_conv(tuning_, conv_geometry(desc, given())).cost + 4 * Tuning::Convolution::kCall);
+  const ConvSchedule plan = schedule_conv(tuning_, conv_geometry(desc, given()));
+  const Index in_lanes = plan.by_positions() ? plan.g.axes[1].out
+                         : plan.is_depthwise ? plan.g.groups
+                                             : plan.g.outputs;
+  schedule_.jobs.push_back(
+      {.kind = Job::Kind::convolution,
+       .accesses = {y, x},
+       .operations = Expression::of(y).operations,
+       .make =
+           [=](Planner& planner, const Job& job) {
+             const Program epilogue = program_of(job.operations);
+             return std::make_unique<ConvLayer>(planner, desc, given(), &epilogue);
+           },
+       .count = node.shape[0],
+       .depth = plan.g.inputs * desc.axes[0].kernel * desc.axes[1].kernel,
+       .cost = real(node.shape[0]) * (plan.cost + 4 * Tuning::Convolution::kCall),
+       .vectors = real(count_of(node.shape) / in_lanes * ceil_div(in_lanes, tuning_.unit.lanes))});
   return y;
 }
 

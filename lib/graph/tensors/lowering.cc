@@ -7,8 +7,7 @@
 namespace turnpike::detail::tensors {
 namespace {
 
-// With more, later views would spend longer on the pieces than a copy takes.
-constexpr std::size_t kMostPieces = 64;
+using Limits = Tuning::Networks;
 
 // Whether it can pass an expression on.
 bool is_lazy(const Node& node) {
@@ -81,7 +80,8 @@ Schedule Lowerer::run(std::span<const Carry> carried, std::vector<Indices>& orde
     const Node& node = graph_.nodes[current_];
     if (reads[current_] == 0 || count_of(node.shape) == 0) continue;
     tensors_[current_] = std::visit([&](const auto& kind) { return lower(node, kind); }, node.kind);
-    if (tensors_[current_].size() > (does(Pass::defer_joins) ? kMostPieces : 1)) stored(current_);
+    if (tensors_[current_].size() > (does(Pass::defer_joins) ? Limits::kMostPieces : 1))
+      stored(current_);
     if (!is_single[current_] || !does(Pass::fuse_formulas)) settle(current_);
   }
 
@@ -177,8 +177,8 @@ Pieces Lowerer::lower(const Node& node, const Elementwise& kind) {
           all.add(expanded(tensors_[from], graph_.nodes[from].shape, node.shape)[0].expression);
     }
     all.add(last);
-    if (all.leaves.size() > Expression::kMostLeaves ||
-        all.operations.size() > Expression::kMostOperations) {
+    if (all.leaves.size() > Limits::kMostLeaves ||
+        all.operations.size() > Limits::kMostOperations) {
       settle(*std::ranges::max_element(
           node.from, {}, [&](int n) { return tensors_[n][0].expression.operations.size(); }));
       continue;

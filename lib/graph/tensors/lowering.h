@@ -68,6 +68,7 @@ class Lowerer {
 
   // All are [..., depth, outputs]. Returns the sums, without the depth.
   Access multiply(Access x, Access weights, const Access& bias);
+  void pack_ahead(Job& product);
   Access convolve_windows(const Node& node, const Access& weights, const Access& bias);
   Access convolve_images(const Node& node, Layout layout, const Access& weights,
                          const Access& bias);

@@ -16,6 +16,7 @@ struct Setup {
   Indices depths;  // the indices along the depth, in the order of the taps
   Loop rows;
   std::vector<Loop> runs;
+  bool packs = false;  // the weights come at run time, and are not a panel as they lie
 };
 
 std::vector<Tap> taps_of(const Axis& depth, const Indices& order, Index step) {
@@ -46,8 +47,9 @@ void cut_depth(const Axis& depth, Setup& setup) {
 }
 
 // Constant leaves count only if they `are_fitted`.
-std::optional<Setup> set_up(const Schedule& schedule, const Job& job, Index lanes,
+std::optional<Setup> set_up(const Schedule& schedule, const Job& job, const Tuning& tuning,
                             bool are_fitted) {
+  const Index lanes = tuning.unit.lanes;
   std::vector<Access> accesses = job.accesses;
   const Index outer = std::ssize(accesses[0].axes) - 2;
   for (std::size_t i = Job::kLeaves; i < accesses.size(); ++i) {
@@ -67,10 +69,9 @@ std::optional<Setup> set_up(const Schedule& schedule, const Job& job, Index lane
   Setup setup = {
       {.taps = {}, .outputs = x.axes.back().size}, {}, {1, Indices(accesses.size())}, {}};
   cut_depth(x.axes[outer], setup);
-  // Beyond this many rows, neighbours in memory are better than more.
   const auto merit = [](const Loop& loop) {
     const bool shares_weights = loop.strides[Job::kWeights] == 0 && loop.strides[Job::kBias] == 0;
-    return shares_weights ? std::min<Index>(loop.size, 4 * Tuning::kMostTileRows) : 0;
+    return shares_weights ? std::min<Index>(loop.size, Tuning::Networks::kEnoughRows) : 0;
   };
   if (const auto best = std::ranges::max_element(*loops, {}, merit);
       best != loops->end() && merit(*best) > 0) {
@@ -88,6 +89,18 @@ std::optional<Setup> set_up(const Schedule& schedule, const Job& job, Index lane
   desc.rows_adjoin = setup.rows.strides[0] == desc.outputs;
   for (std::size_t i = Job::kLeaves; i < accesses.size(); ++i) {
     desc.rows_adjoin = desc.rows_adjoin && setup.rows.strides[i] == desc.outputs;
+  }
+  desc.rows = setup.rows.size;
+  if (packs) {
+    desc.may_fold = false;
+    const Matrix matrix = matrix_for(tuning, desc, WeightStorage::f32);
+    const auto is_aligned = [&](const Loop& loop) {
+      return loop.strides[Job::kWeights] % lanes == 0;
+    };
+    desc.may_fold = setup.packs =
+        matrix.panels() > 1 || !weights.axes.back().is_adjacent() ||
+        weights.axes[outer] != Axis::even(matrix.depth, matrix.columns()) ||
+        weights.offset % lanes != 0 || !std::ranges::all_of(setup.runs, is_aligned);
   }
   return setup;
 }
@@ -115,7 +128,7 @@ std::vector<Offsets> runs_of(const std::vector<Loop>& loops) {
 
 double product_cost(const Schedule& schedule, const Job& job, const Tuning& tuning) {
   const Index lanes = tuning.unit.lanes;
-  const std::optional<Setup> setup = set_up(schedule, job, lanes, false);
+  const std::optional<Setup> setup = set_up(schedule, job, tuning, false);
   if (!setup) return kNever;
   const ProductDesc& desc = setup->desc;
   const Index rows = setup->rows.size;
@@ -125,7 +138,7 @@ double product_cost(const Schedule& schedule, const Job& job, const Tuning& tuni
   double each = detail::product_cost(tuning, desc, rows) +
                 static_cast<double>(vectors) * (cost_of(job.operations) - 1);
   const Access& weights = job.accesses[Job::kWeights];
-  bool is_packed = schedule.is_constant(weights);
+  bool is_packed = !setup->packs;
   const auto pack = [&] {
     const Axis& depth = weights.axes.end()[-2];
     const Axis& outputs = weights.axes.back();
@@ -144,14 +157,15 @@ double product_cost(const Schedule& schedule, const Job& job, const Tuning& tuni
 }
 
 std::unique_ptr<Layer> product_layer(Planner& planner, const Schedule& schedule, const Job& job) {
-  Setup setup = set_up(schedule, job, planner.unit().lanes, true).value();
+  Setup setup = set_up(schedule, job, planner.tuning(), true).value();
   ProductDesc& desc = setup.desc;
   desc.epilogue = program_of(job.operations);
   const Access& weights = job.accesses[Job::kWeights];
   const Access& bias = job.accesses[Job::kBias];
   const Axis& depth = weights.axes.end()[-2];
-  StridedProductLayer::Walk walk = {setup.rows.size, narrow(setup.rows.strides),
-                                    runs_of(setup.runs), depth.stride, weights.axes.back().stride};
+  StridedProductLayer::Walk walk = {
+      setup.rows.size, narrow(setup.rows.strides), runs_of(setup.runs),
+      depth.stride,    weights.axes.back().stride, setup.packs};
   std::string name = desc.x_per_vector != 0 ? "depthwise product " : "product ";
   if (walk.runs.size() > 1) name += std::to_string(walk.runs.size()) + "x";
   name += std::to_string(walk.rows) + "x" + std::to_string(depth.size) + "->" +

@@ -14,12 +14,17 @@ static_assert(sizeof(Fault) <= kArenaStart * kFloatBytes);
 // Some layers have optional operands, which are then null.
 constexpr std::size_t kLeastOperands = 4;
 
-std::unique_ptr<Layer> layer_of(Planner& planner, const Schedule& schedule, const Job& job) {
+std::unique_ptr<Layer> layer_of(Planner& planner, const Schedule& schedule, const Job& job,
+                                double whole_cost) {
   const auto make = [&] {
-    if (job.kind == Job::Kind::fixed) return job.make(planner);
+    if (job.is_fixed()) return job.make(planner, job);
     return job.kind == Job::Kind::product ? product_layer(planner, schedule, job)
                                           : formula_layer(planner, schedule, job);
   };
+  if (job.kind == Job::Kind::convolution && !planner.must_generate() &&
+      (job.depth >= Tuning::Networks::kLeastDepthOnHighway ||
+       job.cost < whole_cost * Tuning::Networks::kMostShareOnHighway))
+    return planner.on_highway(make);
   // Even a forced JIT leaves to Highway the kernels that it has no code for.
   try {
     return make();
@@ -38,8 +43,12 @@ Runner::Runner(Planner& planner, const Schedule& schedule, bool shares_memory) {
   scratch_start_ = kArenaStart + arena.size + kMaxLanes;
   size_ = scratch_start_;
   place_operands(schedule, arena);
+  double cost = 0;  // of the convolutions
+  for (const Job& job : schedule.jobs) cost += job.cost;
   for (std::size_t j = 0; j < steps_.size(); ++j) {
-    steps_[j].layer = layer_of(planner, schedule, schedule.jobs[j + 1]);
+    steps_[j].layer = layer_of(planner, schedule, schedule.jobs[j + 1], cost);
+    endings_.push_back(schedule.jobs[j + 1].is_fixed() ? names_of(schedule.jobs[j + 1].operations)
+                                                       : "");
     size_ = std::max(
         size_, checked_count("the scratch", {scratch_start_ + steps_[j].layer->needs().scratch}));
   }
@@ -71,8 +80,7 @@ void Runner::place_operands(const Schedule& schedule, const Arena& arena) {
         place = {Place::In::constants, {start + offset, start + offset}};
       }
     }
-    if (job.kind == Job::Kind::fixed)
-      places_.resize(std::max(places_.size(), first + kLeastOperands));
+    if (job.is_fixed()) places_.resize(std::max(places_.size(), first + kLeastOperands));
   }
   constants_ = AlignedBuffer(checked_count("the constants", {constants + kMaxLanes}));
   for (std::size_t s = 0; s < stores.size(); ++s) {

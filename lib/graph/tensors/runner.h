@@ -20,7 +20,9 @@ class Runner {
   Runner(Planner& planner, const Schedule& schedule, bool shares_memory);
 
   [[nodiscard]] Index steps() const { return std::ssize(steps_); }
-  [[nodiscard]] std::string name(Index step) const { return steps_[step].layer->name(); }
+  [[nodiscard]] std::string name(Index step) const {
+    return steps_[step].layer->name() + endings_[step];
+  }
 
   [[nodiscard]] Memory make_memory() const;
   // Where the next run reads an input of the graph, and where it writes an output.
@@ -65,6 +67,7 @@ class Runner {
   void place_operands(const Schedule& schedule, const Arena& arena);
 
   std::vector<Step> steps_;
+  std::vector<std::string> endings_;  // of the steps' names
   std::vector<Place> places_;
   std::size_t first_output_ = 0;
   AlignedBuffer constants_;

@@ -40,7 +40,7 @@ void trim(Schedule& schedule, const Tuning& tuning) {
   std::vector<std::optional<Box>> wanted(schedule.stores.size());
   for (std::size_t j = schedule.jobs.size(); j-- > 1;) {
     Job& job = schedule.jobs[j];
-    if (job.kind != Job::Kind::fixed) {
+    if (!job.is_fixed()) {
       const int result = job.accesses[0].store;
       const std::optional<Box>& box = wanted[result];
       Job part = job;
@@ -52,7 +52,7 @@ void trim(Schedule& schedule, const Tuning& tuning) {
       }
     }
     // A fixed job may read what it overwrites.
-    for (std::size_t i = job.kind == Job::Kind::fixed ? 0 : 1; i < job.accesses.size(); ++i) {
+    for (std::size_t i = job.is_fixed() ? 0 : 1; i < job.accesses.size(); ++i) {
       const Access& access = job.accesses[i];
       if (schedule.is_constant(access) || count_of(access.shape()) == 0) continue;
       const Box read = box_of(schedule.stores[access.store], access);

@@ -15,7 +15,7 @@ std::optional<Job> after(const Move& move, int store, Job job) {
   for (Access& access : job.accesses) {
     if (access.store != store) continue;
     std::optional<Access> moved = move.follow(access);
-    if (!moved || (job.kind == Job::Kind::fixed && moved->axes != access.axes)) return {};
+    if (!moved || (job.is_fixed() && moved->axes != access.axes)) return {};
     access = *std::move(moved);
   }
   return job;
