@@ -15,6 +15,10 @@ using Run = benchmark::BenchmarkReporter::Run;
 constexpr int kRounds = 17;
 constexpr double kCaseSeconds = 0.25;
 
+// ONNX Runtime goes through much code for a whole model, and after another contestant its second
+// call can still be a sixth slower than its eighth.
+constexpr int kNetworkWarmCalls = 8;
+
 // bench/report.py accepts 3%. Stopping as soon as that was met would leave many a case at its edge.
 constexpr double kControlAim = 0.025;
 // The repetitions that are added for a control's sake end at this many times those asked for, or
@@ -40,8 +44,9 @@ void Contest::repeat() {
     calls[i] = entries_[i].contestant.make();
     if (!calls[i]) throw std::runtime_error(entries_[i].name + " could not be made again");
   }
-  const std::vector<Bursts> bursts =
-      timer_.rounds(calls, kRounds, kCaseSeconds * static_cast<double>(problems_.size()));
+  const int warm_calls = problems_.front().network ? kNetworkWarmCalls : 1;
+  const std::vector<Bursts> bursts = timer_.rounds(
+      calls, kRounds, kCaseSeconds * static_cast<double>(problems_.size()), warm_calls);
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
     entry.ratios.push_back(paired_ratio(bursts[i], bursts[entry.anchor]));

@@ -12,6 +12,8 @@ using Clock = std::chrono::steady_clock;
 
 // Long beside a reading of the clock, and short beside the time between two interrupts.
 constexpr double kBurstSeconds = 0.5e-3;
+// Beside calls this long, what the first of them lose hardly shows.
+constexpr double kMostWarmSeconds = 5e-3;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -44,23 +46,26 @@ double paired_ratio(const Bursts& a, const Bursts& b) {
 Timer::Timer(int threads) : warm_seconds_(threads > 1 ? 1e-3 : 0.2e-3) {}
 
 // `fastest` is the call's best time so far, which sets how many calls fill a burst.
-double Timer::burst(const Call& call, double& fastest) const {
+double Timer::burst(const Call& call, double& fastest, int warm_calls) const {
   // The contestant before has had the caches and the branch predictor.
   const Clock::time_point start = Clock::now();
+  double made = 0;
   do {
     const double count = std::max(1.0, std::floor(warm_seconds_ / 4 / fastest));
     fastest = std::min(fastest, seconds_per_call(call, count));
-  } while (seconds_since(start) < warm_seconds_);
+    made += count;
+  } while (seconds_since(start) < (made < warm_calls ? kMostWarmSeconds : warm_seconds_));
   return seconds_per_call(call, std::max(1.0, std::round(kBurstSeconds / fastest)));
 }
 
-std::vector<Bursts> Timer::rounds(const std::vector<Call>& calls, int most, double seconds) {
+std::vector<Bursts> Timer::rounds(const std::vector<Call>& calls, int most, double seconds,
+                                  int warm_calls) {
   std::vector<Bursts> bursts(calls.size());
   std::vector<double> fastest(calls.size(), INFINITY);
   const Clock::time_point start = Clock::now();
   for (int round = 0; round < 2 || (round < most && seconds_since(start) < seconds); ++round) {
     for (const std::size_t i : shuffled(calls.size()))
-      bursts[i].push_back(burst(calls[i], fastest[i]));
+      bursts[i].push_back(burst(calls[i], fastest[i], warm_calls));
   }
   return bursts;
 }

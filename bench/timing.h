@@ -21,15 +21,17 @@ class Timer {
  public:
   explicit Timer(int threads);
 
-  // Runs `most` rounds, or as many as start within `seconds`, but at least two.
-  std::vector<Bursts> rounds(const std::vector<Call>& calls, int most, double seconds);
+  // Runs `most` rounds, or as many as start within `seconds`, but at least two. Each burst
+  // follows at least `warm_calls` untimed calls, or as many as start within a few milliseconds.
+  std::vector<Bursts> rounds(const std::vector<Call>& calls, int most, double seconds,
+                             int warm_calls = 1);
   // The numbers below `count`, in a random order.
   std::vector<std::size_t> shuffled(std::size_t count);
   // One of them.
   std::size_t below(std::size_t count) { return random_() % count; }
 
  private:
-  double burst(const Call& call, double& fastest) const;
+  double burst(const Call& call, double& fastest, int warm_calls) const;
 
   double warm_seconds_;
   std::mt19937 random_{std::random_device()()};
