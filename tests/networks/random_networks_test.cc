@@ -12,17 +12,18 @@ using Bytes = std::vector<std::uint8_t>;
 
 constexpr int kNetworksPerSeed = 25;
 
-// Calls body(network) for each seed. With TURNPIKE_TEST_SAVE=FOLDER, that folder holds a network
-// while it is tested, and keeps it if body returns false, or never returns.
+// Calls body(network, seed) for each seed. With TURNPIKE_TEST_SAVE=FOLDER, FOLDER/NAME holds a
+// network while it is tested, and keeps it if body returns false, or never returns.
 template <typename Body>
-void on_each_network(const Body& body) {
-  const char* folder = std::getenv("TURNPIKE_TEST_SAVE");
+void on_each_network(const char* name, const Body& body) {
+  const char* given = std::getenv("TURNPIKE_TEST_SAVE");
+  const auto folder = std::filesystem::path(given != nullptr ? given : "") / name;
   for (int seed = 0; seed < kNetworksPerSeed * model_seeds(); ++seed) {
     CAPTURE(seed);
     const RandomNetwork file = random_network(seed);
-    if (folder != nullptr) save(file, folder);
-    if (!body(file, seed) || folder == nullptr) continue;
-    auto path = std::filesystem::path(folder) / file.answers.metadata.at("file");
+    if (given != nullptr) save(file, folder);
+    if (!body(file, seed) || given == nullptr) continue;
+    auto path = folder / file.answers.metadata.at("file");
     std::filesystem::remove(path);
     std::filesystem::remove(path.replace_extension(".safetensors"));
   }
@@ -30,8 +31,8 @@ void on_each_network(const Body& body) {
 
 bool is_right(const RandomNetwork& file, const Target& target, LeftOut left_out) {
   const std::string problem = problem_with_network(
-      "", file.answers, target, [&](const auto&, const auto& desc, const auto& options) {
-        return load_network(file.model, desc, options, left_out);
+      "", file.answers, target, [&](const auto&, const auto&, const auto& options) {
+        return load_network(file.model, file.desc, options, left_out);
       });
   CHECK_MESSAGE(problem.empty(), target.name(), " ", without(left_out), ": ", problem);
   return problem.empty();
@@ -78,6 +79,16 @@ std::vector<Bytes> outputs_in_place(const tp::Network& network, const RandomNetw
   return outputs;
 }
 
+// It leaves the state's scratch full of values that must never count.
+void run_on_nan(const tp::Network& network, tp::NetworkState& state) {
+  GuardedCall buffers(network.info(), Edge::back);
+  for (std::size_t i = 0; i < buffers.inputs.size(); ++i) {
+    if (buffers.inputs[i].type == tp::ElementType::float32)
+      buffers.taken[i].fill(Floats(buffers.inputs[i].size, kNan).data());
+  }
+  ok(network.run(buffers.inputs, buffers.outputs, state));
+}
+
 void hand_over(const tp::Network& network, const tp::NetworkState& from, tp::NetworkState& to) {
   for (const tp::TensorInfo& carried : network.info().carried) {
     GuardedTensor values(carried, Edge::back);
@@ -89,7 +100,7 @@ void hand_over(const tp::Network& network, const tp::NetworkState& from, tp::Net
 TEST_SUITE_BEGIN("random_networks");
 
 TEST_CASE("they match the reference on every target, and without each pass") {
-  on_each_network([](const RandomNetwork& file, int seed) {
+  on_each_network("values", [](const RandomNetwork& file, int seed) {
     const std::vector<Target> all = targets();
     std::vector<LeftOut> ways = ways_to_leave_out();
     ways.emplace_back(static_cast<unsigned>(Random(seed).between(0, (1 << kPasses) - 1)));
@@ -101,9 +112,20 @@ TEST_CASE("they match the reference on every target, and without each pass") {
   });
 }
 
+TEST_CASE("so they do in narrow storage, if their weights fit") {
+  on_each_network("storage", [](RandomNetwork file, int seed) {
+    if (!file.fits_any_storage) return true;
+    file.desc.storage = seed % 2 == 0 ? tp::WeightStorage::f16 : tp::WeightStorage::bf16;
+    // Scaled weights would no longer fit.
+    const auto left_out =
+        LeftOut().set(static_cast<std::size_t>(tp::detail::tensors::Pass::fold_scales));
+    return is_right(file, targets()[seed / 2 % targets().size()], left_out);
+  });
+}
+
 TEST_CASE(
     "the bits are the same in place, with an executor, and from a state that is handed over") {
-  on_each_network([](const RandomNetwork& file, int seed) {
+  on_each_network("bits", [](const RandomNetwork& file, int seed) {
     tp::Options options = targets()[seed % targets().size()].options();
     const auto network = made(tp::Network::load(file.model, file.desc, options));
     ThreadExecutor executor = {3};
@@ -115,7 +137,7 @@ TEST_CASE(
     tp::NetworkState copied = made(network.make_state());
     tp::NetworkState set = made(network.make_state());
     // These have run once more, so that a state with two halves is at its other one.
-    for (tp::NetworkState* used : {&in_place, &copied, &set}) outputs_of(network, file, 1, *used);
+    for (tp::NetworkState* used : {&in_place, &copied, &set}) run_on_nan(network, *used);
     in_place.reset();
     bool is_good = true;
     const auto expect = [&](bool is_same, const std::string& how) {

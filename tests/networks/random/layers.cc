@@ -50,7 +50,7 @@ Value any_matmul(Sketch& s, Value x) {
   if (x.type == Type::boolean) x = cast(s, x, kFloat);
   const bool x_is_first = !s.random.one_in(4);
   const Index depth = x.shape[x_is_first || x.rank() == 1 ? x.rank() - 1 : x.rank() - 2];
-  const Index size = std::min(any_size(s), 1 + 8000 * depth / x.count());
+  const Index size = std::min(any_size(s), 1 + 2 * s.most_values * depth / x.count());
   Shape shape;
   if (s.random.one_in(3)) {
     shape = x.rank() > 2 ? narrower(s, {x.shape.begin(), x.shape.end() - 2})
@@ -58,7 +58,7 @@ Value any_matmul(Sketch& s, Value x) {
   }
   shape.insert(shape.end(), {x_is_first ? depth : size, x_is_first ? size : depth});
   if (s.random.one_in(12)) shape = {depth};
-  const Value other = x.is_float() && (!s.random.one_in(3) || count_of(shape) > 8000)
+  const Value other = x.is_float() && (!s.random.one_in(3) || count_of(shape) > 2 * s.most_values)
                           ? layer_weights(s, shape, depth)
                           : any_value(s, x.type, shape);
   const Value y = x_is_first ? matmul(s, x, other) : matmul(s, other, x);
@@ -88,7 +88,7 @@ Value gemm(Sketch& s, Value x) {
   const bool turns_b = s.random.one_in(2);
   const Index depth = x.shape[turns_a ? 0 : 1];
   const Index rows = x.count() / depth;
-  const Index columns = std::min(any_size(s), 1 + 8000 / rows);
+  const Index columns = std::min(any_size(s), 1 + 2 * s.most_values / rows);
   const float alpha = s.random.pick({1.0f, 1.0f, -0.5f});
   const float beta = s.random.pick({1.0f, 1.0f, 0.25f});
   const Shape shape = turns_b ? Shape{columns, depth} : Shape{depth, columns};
@@ -148,8 +148,9 @@ Value conv(Sketch& s, Value x) {
   const Index inputs = x.shape[1];
   tp::ConvDesc desc = {.input_channels = inputs, .transposed = s.random.one_in(4)};
   desc.groups = s.random.pick<Index>({1, 1, 1, inputs, inputs % 2 == 0 ? 2 : 1});
-  desc.output_channels = desc.groups == 1 ? std::min(any_size(s), 1 + 8000 * inputs / x.count())
-                                          : desc.groups * s.random.pick<Index>({1, 1, 2, 3});
+  desc.output_channels = desc.groups == 1
+                             ? std::min(any_size(s), 1 + 2 * s.most_values * inputs / x.count())
+                             : desc.groups * s.random.pick<Index>({1, 1, 2, 3});
   Shape kernel = {desc.transposed ? inputs : desc.output_channels,
                   (desc.transposed ? desc.output_channels : inputs) / desc.groups};
   Shape shape = {x.shape[0], desc.output_channels};
@@ -167,7 +168,7 @@ Value conv(Sketch& s, Value x) {
   Attributes attributes = window_attributes(std::span<const tp::ConvAxis>(desc.axes, rank));
   attributes.emplace_back("group", desc.groups);
   if (desc.transposed) attributes.emplace_back("output_padding", output_padding);
-  Values operands = {x, s.random.one_in(8) && count_of(kernel) < 8000
+  Values operands = {x, s.random.one_in(8) && count_of(kernel) < 2 * s.most_values
                             ? any_value(s, kFloat, kernel)
                             : layer_weights(s, kernel, count_of(kernel) / desc.output_channels)};
   if (!s.random.one_in(3)) {
@@ -192,6 +193,9 @@ Value pool(Sketch& s, Value x) {
   const bool is_average = desc.kind == tp::PoolKind::average;
   desc.global = (is_max || is_average) && s.random.one_in(4);
   desc.count_padding = is_average && s.random.one_in(2);
+  desc.ceil_mode = is_max && !desc.global && s.random.one_in(3);
+  if (is_max && !desc.global && x.is_exact && s.random.one_in(2))
+    desc.indices = tp::PoolIndices::tensor;
   const bool has_dilations = is_max || s.opset >= 19;
   do {
     for (Index i = 0; i < rank; ++i) {
@@ -207,12 +211,18 @@ Value pool(Sketch& s, Value x) {
   if (!has_dilations) attributes.erase(attributes.begin() + 2);
   if (is_average) attributes.emplace_back("count_include_pad", desc.count_padding);
   const std::string op = is_max ? "MaxPool" : is_average ? "AveragePool" : "LpPool";
-  return s.node(
-      desc.global ? "Global" + op : op, {x}, desc.global ? Attributes{} : attributes,
-      Result{kFloat, !is_max}, [=](const Tensors& in) {
-        const std::vector<float> no_gradient(count_of(shape));
-        return Tensor{shape, reference::pool(desc, geometry, floats(in[0]), no_gradient).y};
-      });
+  if (desc.ceil_mode) attributes.emplace_back("ceil_mode", 1);
+  std::vector<Result> results = {{kFloat, !is_max}};
+  if (desc.indices != tp::PoolIndices::none) results.push_back({Type::int64});
+  const auto compute = [=](const Tensors& in) {
+    const std::vector<float> no_gradient(count_of(shape));
+    const auto pooled = reference::pool(desc, geometry, floats(in[0]), no_gradient);
+    return Tensors{{shape, pooled.y}, {shape, {pooled.indices.begin(), pooled.indices.end()}}};
+  };
+  const Values made = s.node(desc.global ? "Global" + op : op, {x},
+                             desc.global ? Attributes{} : attributes, results, compute);
+  if (made.size() > 1) s.output(made[1]);
+  return made[0];
 }
 
 Value recurrent(Sketch& s, Value x) {

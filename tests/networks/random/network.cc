@@ -14,7 +14,10 @@ using namespace sketches;
 // rounding errors of larger ones before it.
 constexpr double kTolerance = 1e-5;
 
-constexpr Index kMostValues = 4000;
+constexpr Index kSmall = 4000;
+// Enough for several tiles of a kernel, and for several threads.
+constexpr Index kLarge = 40'000;
+constexpr int kOneLargeIn = 25;
 constexpr Index kMostAxes = 5;
 constexpr double kLoudest = 8;
 
@@ -23,7 +26,11 @@ Value any_input(Sketch& s) {
   do {
     for (Index& size : shape) size = any_size(s);
     if (shape.size() > 2 && s.random.one_in(2)) shape[0] = 1;
-  } while (count_of(shape) > kMostValues);
+  } while (count_of(shape) > s.most_values);
+  while (s.most_values == kLarge && count_of(shape) < kLarge / 3) {
+    Index& size = shape[s.random.between(std::ssize(shape) > 2 ? 1 : 0, std::ssize(shape) - 1)];
+    size += s.random.between(size, 2 * size);
+  }
   if (s.random.one_in(10)) return s.input(s.random.pick({Type::int64, Type::boolean}), shape);
   return s.input(Type::float32, shape);
 }
@@ -31,7 +38,7 @@ Value any_input(Sketch& s) {
 // Keeps the values of a sketch few and near 1.
 Value tame(Sketch& s, Value x) {
   if (x.rank() > kMostAxes) x = with_rank(s, x, kMostAxes - 1);
-  while (x.count() > kMostValues) {
+  while (x.count() > s.most_values) {
     const Index axis = std::ranges::max_element(x.shape) - x.shape.begin();
     x = slice(s, x, axis, 0, (x.shape[axis] + 1) / 2);
   }
@@ -153,7 +160,8 @@ std::string bytes_of(const safetensors::Tensor& tensor) {
 RandomNetwork random_network(int seed) {
   Random random(seed);
   while (true) {
-    Sketch sketch(random, random.pick({17, 23}));
+    Sketch sketch(random, random.pick({17, 23}),
+                  seed % kOneLargeIn == kOneLargeIn - 1 ? kLarge : kSmall);
     draw(sketch);
     std::optional<safetensors::File> answers = solve(sketch);
     if (!answers) continue;
@@ -161,7 +169,7 @@ RandomNetwork random_network(int seed) {
     turnpike::NetworkDesc desc;
     for (const Sketch::Carry& carry : sketch.carries)
       desc.carry.push_back({carry.output->name(), carry.input.name()});
-    return {sketch.model.bytes(), desc, *std::move(answers)};
+    return {sketch.model.bytes(), desc, *std::move(answers), !sketch.rounds_constants};
   }
 }
 

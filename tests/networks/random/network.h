@@ -11,6 +11,8 @@ struct RandomNetwork {
   std::vector<std::byte> model;
   turnpike::NetworkDesc desc;
   safetensors::File answers;  // a case, whose model is named after the seed
+  // Whether every WeightStorage holds its weights exactly. Computed ones may not fit.
+  bool fits_any_storage;
 };
 
 RandomNetwork random_network(int seed);

@@ -28,6 +28,7 @@ Tensors Sketch::draw_inputs() {
 
 Value Sketch::input(Type type, const Shape& shape, double low, double high) {
   Value value = add(type, draw({{0, type, shape}, low, high}), true);
+  value.varies = true;
   model.input(value.name(), shape, type);
   inputs.push_back({value, low, high});
   return value;
@@ -35,6 +36,7 @@ Value Sketch::input(Type type, const Shape& shape, double low, double high) {
 
 Value Sketch::carried(Type type, const Shape& shape) {
   Value value = add(type, draw({{0, type, shape}, -2, 2}), false);
+  value.varies = true;
   model.input(value.name(), shape, type);
   carries.push_back({value, {}});
   return value;
@@ -70,7 +72,10 @@ Value Sketch::constant(Type type, Tensor tensor) {
 Value Sketch::weights(Type type, const Shape& shape, double low, double high) {
   if (type != Type::float32) return constant(type, draw({{0, type, shape}, low, high}));
   Doubles values = random.values<double>(count_of(shape), (high - low) / 2);
-  for (double& value : values) value += (low + high) / 2;
+  for (double& value : values) {
+    const double coarse = std::round((value + (low + high) / 2) * 0x1p14) * 0x1p-14;
+    value = reference::stored(coarse, turnpike::WeightStorage::bf16);
+  }
   return constant(type, {shape, values});
 }
 
@@ -102,6 +107,8 @@ Values Sketch::node(std::string_view op, const Values& from, const Attributes& a
   onnx::Names writes;
   for (std::size_t i = 0; i < results.size(); ++i) {
     made.push_back(add(results[i].type, std::move(samples[i]), is_exact && !results[i].rounds));
+    made.back().varies = std::ranges::any_of(from, &Value::varies);
+    rounds_constants = rounds_constants || (!made.back().varies && !made.back().is_exact);
     writes.push_back(made.back().name());
   }
   model.node(op, reads, writes, attributes);

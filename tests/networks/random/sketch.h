@@ -29,6 +29,7 @@ struct Value {
   // Nothing has rounded it, so the library must have the same bits. Only such a value may go into
   // an operation that jumps, such as a comparison.
   bool is_exact = true;
+  bool varies = false;  // with the inputs
 
   [[nodiscard]] std::string name() const { return number < 0 ? "" : "v" + std::to_string(number); }
   [[nodiscard]] Index rank() const { return std::ssize(shape); }
@@ -56,7 +57,8 @@ class Sketch {
     std::optional<Value> output;
   };
 
-  Sketch(Random& source, int version) : random(source), opset(version), model(version) {}
+  Sketch(Random& source, int version, Index size)
+      : random(source), opset(version), most_values(size), model(version) {}
 
   // Its floats are multiples of 1/32, so that some are equal.
   Value input(Type type, const Shape& shape, double low = -2, double high = 2);
@@ -65,6 +67,7 @@ class Sketch {
   void output(const Value& value);
 
   Value constant(Type type, Tensor tensor);
+  // Every WeightStorage holds them exactly.
   Value weights(Type type, const Shape& shape, double low = -1, double high = 1);
   Value scalar(Type type, double value) { return constant(type, {{}, {value}}); }
   Value list(const Ints& values);
@@ -86,11 +89,13 @@ class Sketch {
 
   Random& random;
   const int opset;
+  const Index most_values;  // of what a stroke starts from
   onnx::Model model;
   std::vector<Input> inputs;
   Values outputs;
   std::vector<Carry> carries;
   Values pool;  // what later nodes choose from
+  bool rounds_constants = false;
 
  private:
   struct Step {
