@@ -110,7 +110,8 @@ class PassBuilder {
     }
   }
 
-  // It follows the choices of run_pass. A single step has no use for a time loop.
+  // It follows the choices of run_pass. A single step gains from the sequence kernel only if that
+  // is its one call.
   void build_for(const RecurrentStateDesc& only) {
     const std::optional<SequenceShape> sequence = sequence_shape();
     Index left = only.batch;
@@ -120,7 +121,8 @@ class PassBuilder {
       left %= lanes_;
     }
     if (left == 0) return;
-    if (!sequence || left >= Tuning::kLeastBatchForTiles || only.max_steps == 1) {
+    if (!sequence || left >= Tuning::kLeastBatchForTiles ||
+        (only.max_steps == 1 && (sequence->inputs == 0 || left < only.batch))) {
       pass_.by_units = products(Orientation::outputs, only.max_steps == 1 ? left : 0, left);
       return;
     }

@@ -79,6 +79,18 @@ Isa best_isa(std::optional<Isa> cap) noexcept {
   return Isa::scalar;
 }
 
+bool widens_f16_faster_with_avx2() noexcept {
+#ifdef TURNPIKE_HAS_CPUID
+  constexpr unsigned kAuthentic = 0x68747541;  // how AMD's name starts
+  constexpr unsigned kFamilyBits = 0x0FF00F00;
+  constexpr unsigned kFamily19h = 0x00A00F00;
+  return is_available(Isa::avx512) && is_available(Isa::avx2) && cpuid(0)[1] == kAuthentic &&
+         (cpuid(1)[0] & kFamilyBits) == kFamily19h;
+#else
+  return false;
+#endif
+}
+
 }  // namespace detail
 
 bool is_available(Isa isa) noexcept {

@@ -1,4 +1,6 @@
 // The elementwise operators.
+#include <cmath>
+
 #include "formats/onnx/operators.h"
 
 namespace turnpike::detail::formats::onnx {
@@ -77,6 +79,9 @@ Results prelu(const Node& n) {
   // Before opset 7, a list of slopes has one for each channel.
   const bool by_channel = n.opset() < 7 && x.rank() > 1 && n[1].rank() == 1 && n[1].count() > 1;
   const Tensor slope = by_channel ? along(x, 1, n[1], "slope") : n[1];
+  if (x.type() == Type::float32 && slope.type() == x.type() && slope.is_constant() &&
+      slope.count() == 1 && slope.rank() <= x.rank() && std::isfinite(slope.values().floats[0]))
+    return activate({ActivationKind::leaky_relu, slope.values().floats[0]}, x);
   return n.wrapped(select(x < like(x, 0), x * slope, x));
 }
 

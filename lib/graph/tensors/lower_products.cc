@@ -7,6 +7,11 @@
 namespace turnpike::detail::tensors {
 namespace {
 
+// What the convolution op spends on a call before its first product.
+constexpr double kConvolutionCall = 4 * Tuning::Convolution::kCall;
+// Times the multiply-adds: about what the estimate gives for full tiles.
+constexpr double kGoodEnough = 1.15;
+
 // The access with one more axis, along which it stands still.
 Access with_axis(Access access, Index at, Index size) {
   access.axes.insert(access.axes.begin() + at, {size});
@@ -37,19 +42,40 @@ std::vector<float> bias_of(const Affine& affine, Index outputs) {
 
 }  // namespace
 
-Access Lowerer::cheapest(const Node& node, std::span<const std::function<Access()>> ways) {
-  const std::size_t stores = schedule_.stores.size();
-  const std::size_t jobs = schedule_.jobs.size();
-  const Pieces before[] = {tensors_[node.from[0]], tensors_[node.from[1]]};
-  std::vector<double> costs(ways.size());
-  for (std::size_t i = 0; i < ways.size() && ways.size() > 1; ++i) {
-    ways[i]();
-    for (; schedule_.jobs.size() > jobs; schedule_.jobs.pop_back())
-      costs[i] += cost_of(schedule_, schedule_.jobs.back(), tuning_);
-    schedule_.stores.resize(stores);
-    for (const int side : {0, 1}) tensors_[node.from[side]] = before[side];
+Access Lowerer::cheapest(const Node& node, std::span<const std::function<Access()>> ways,
+                         double good_enough) {
+  // What a way adds to the schedule, and what it leaves of the node's operands.
+  struct Attempt {
+    Access result;
+    std::vector<Store> stores;
+    std::vector<Job> jobs;
+    std::array<Pieces, 2> operands;
+    double cost;
+  };
+  const auto take_from = []<typename T>(std::vector<T>& list, Index first) {
+    std::vector<T> taken(std::move_iterator(list.begin() + first), std::move_iterator(list.end()));
+    list.resize(first);
+    return taken;
+  };
+  const Index stores = std::ssize(schedule_.stores);
+  const Index jobs = std::ssize(schedule_.jobs);
+  Pieces& first = tensors_[node.from[0]];
+  Pieces& second = tensors_[node.from[1]];
+  const std::array before = {first, second};
+  std::optional<Attempt> best;
+  for (const auto& way : ways) {
+    std::tie(first, second) = std::tie(before[0], before[1]);
+    Attempt attempt = {way(), {}, take_from(schedule_.jobs, jobs), {first, second}, 0};
+    for (const Job& job : attempt.jobs) attempt.cost += cost_of(schedule_, job, tuning_);
+    attempt.stores = take_from(schedule_.stores, stores);
+    if (!best || attempt.cost < best->cost) best = std::move(attempt);
+    if (best->cost <= good_enough) break;
   }
-  return ways[std::ranges::min_element(costs) - costs.begin()]();
+  Attempt& chosen = best.value();
+  std::ranges::move(chosen.stores, std::back_inserter(schedule_.stores));
+  std::ranges::move(chosen.jobs, std::back_inserter(schedule_.jobs));
+  std::tie(first, second) = std::tie(chosen.operands[0], chosen.operands[1]);
+  return chosen.result;
 }
 
 // Weights that come at run time can be written as a panel by a job of its own, which takes all
@@ -209,11 +235,10 @@ Access Lowerer::convolve_images(const Node& node, Layout layout, const Access& w
   const Indices order = order_for(layout, std::ssize(node.shape));
   const Access x = stored(node.from[0], order);
   Access y = schedule_.add_store(node.type, node.shape, order);
-  const auto given = [kernel = schedule_.stores[weights.store].constant,
-                      shift = schedule_.stores[bias.store].constant] {
-    return ConvWeights{WeightFormat::onnx, kernel->floats, shift->floats};
-  };
-  const ConvSchedule plan = schedule_conv(tuning_, conv_geometry(desc, given()));
+  // The stores keep the values until the layers are made.
+  const ConvWeights given = {WeightFormat::onnx, schedule_.stores[weights.store].constant->floats,
+                             schedule_.stores[bias.store].constant->floats};
+  const ConvSchedule plan = schedule_conv(tuning_, conv_geometry(desc, given));
   const Index in_lanes = plan.by_positions() ? plan.g.axes[1].out
                          : plan.is_depthwise ? plan.g.groups
                                              : plan.g.outputs;
@@ -224,11 +249,11 @@ Access Lowerer::convolve_images(const Node& node, Layout layout, const Access& w
        .make =
            [=](Planner& planner, const Job& job) {
              const Program epilogue = program_of(job.operations);
-             return std::make_unique<ConvLayer>(planner, desc, given(), &epilogue);
+             return std::make_unique<ConvLayer>(planner, desc, given, plan, epilogue);
            },
        .count = node.shape[0],
        .depth = plan.g.inputs * desc.axes[0].kernel * desc.axes[1].kernel,
-       .cost = real(node.shape[0]) * (plan.cost + 4 * Tuning::Convolution::kCall),
+       .cost = real(node.shape[0]) * (plan.cost + kConvolutionCall),
        .vectors = real(count_of(node.shape) / in_lanes * ceil_div(in_lanes, tuning_.unit.lanes))});
   return y;
 }
@@ -250,9 +275,20 @@ Pieces Lowerer::lower(const Node& node, const Convolve& kind) {
       [&] { return convolve_windows(node, weights, bias); },
       [&] { return convolve_images(node, Layout::channels_last, weights, bias); },
       [&] { return convolve_images(node, Layout::channels_first, weights, bias); }};
-  static const char* force = std::getenv("TP_CONV");
-  if (force && !desc.transposed) return whole(ways[*force - '0']());
-  return whole(cheapest(node, std::span(ways).subspan(desc.transposed ? 1 : 0)));
+  // Scheduling takes time. No way gets below the multiply-adds that meet an input, and a call.
+  double least = real(count_of(desc.transposed ? source(node, 0).shape : node.shape)) *
+                 real(count_of(kernel.shape) / kernel.shape[0]) / tuning_.unit.lanes;
+  for (Index a = 2; a < std::ssize(node.shape) && !desc.transposed; ++a) {
+    const ConvAxis& axis = desc.axes[a - 2];
+    const Index lost =
+        axis.pad_before * (axis.pad_before + 1) + axis.pad_after * (axis.pad_after + 1);
+    least *= std::max(0.0, 1 - real(lost) / real(2 * axis.kernel * axis.size));
+  }
+  // Positions in the lanes gain nothing if the channels fill them.
+  const Index in_lanes = outputs == 1 ? desc.groups : outputs;
+  const std::span tried(ways, in_lanes % tuning_.unit.lanes == 0 ? 2 : 3);
+  return whole(cheapest(node, tried.subspan(desc.transposed ? 1 : 0),
+                        kGoodEnough * least + 2 * kConvolutionCall));
 }
 
 }  // namespace turnpike::detail::tensors

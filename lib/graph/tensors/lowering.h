@@ -72,8 +72,9 @@ class Lowerer {
   Access convolve_windows(const Node& node, const Access& weights, const Access& bias);
   Access convolve_images(const Node& node, Layout layout, const Access& weights,
                          const Access& bias);
-  // Takes the cheapest of some ways to compute a node.
-  Access cheapest(const Node& node, std::span<const std::function<Access()>> ways);
+  // Takes the cheapest of some ways to compute a node, or the first that is good enough.
+  Access cheapest(const Node& node, std::span<const std::function<Access()>> ways,
+                  double good_enough = 0);
   // An order of the node's tensor in which these axes lie together, if need be innermost.
   Indices order_with(int n, const Indices& axes, bool innermost);
   void add_fixed(std::vector<Access> operands, Index count, MakeLayer make);

@@ -3,6 +3,8 @@
 
 #include "graph/tensors/passes.h"
 #include "graph/tensors/ports.h"
+#include "runtime/cpu.h"
+#include "runtime/settings.h"
 
 namespace turnpike::detail::tensors {
 namespace {
@@ -17,6 +19,15 @@ Schedule schedule_of(Ports& ports, const Tuning& tuning, WeightStorage storage, 
   if (does(Pass::write_in_place)) write_in_place(schedule, tuning);
   fit_constants(schedule, tuning);
   return schedule;
+}
+
+// With f16 weights, widening them is most of the work of a single row.
+Options with_best_isa(Options options, WeightStorage storage) {
+  Options settled = options;
+  if (storage == WeightStorage::f16 && apply_environment(settled) && !settled.max_isa &&
+      widens_f16_faster_with_avx2())
+    options.max_isa = Isa::avx2;
+  return options;
 }
 
 // A forced JIT serves where it has code, so this finds out whether it can serve at all.
@@ -56,7 +67,7 @@ Result<Network> make_network(const std::function<NetworkSource()>& read, const N
     // The caller's rounding mode must not reach the constants.
     const FloatMode mode(Arithmetic::flushed);
     auto plan = std::make_shared<NetworkPlan>();
-    Planner planner(options, *plan);
+    Planner planner(with_best_isa(options, desc.storage), *plan);
     if (planner.must_generate()) try_jit(options);
     Ports ports;
     {
