@@ -28,7 +28,27 @@ auto timed(double& seconds, const Make& make) {
   return *std::move(result);
 }
 
+// As the peer does before its clock starts, this makes a model of one Relu, which takes what a
+// process pays only once out of the measurement.
+void load_one_node() {
+  using std::string;
+  const auto field = [](int number, const string& bytes) {
+    return string{static_cast<char>(number << 3 | 2), static_cast<char>(bytes.size())} + bytes;
+  };
+  const auto integer = [](int number, char value) {
+    return string{static_cast<char>(number << 3), value};
+  };
+  // The numbers are those of onnx.proto.
+  const string one_float = field(2, field(1, integer(1, 1) + field(2, field(1, integer(1, 1)))));
+  const string graph = field(1, field(1, "X") + field(2, "Y") + field(4, "Relu")) +
+                       field(11, field(1, "X") + one_float) + field(12, field(1, "Y") + one_float);
+  const string model = integer(1, 8) + field(7, graph) + field(8, integer(2, 13));
+  double seconds = 0;
+  timed(seconds, [&] { return tp::Network::load(std::as_bytes(std::span(model))); });
+}
+
 void print_ours(const NetworkCase& c) {
+  load_one_node();
   double seconds = 0;
   const double code = code_bytes();
   const double before = heap_bytes();

@@ -154,7 +154,11 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
     shape.steps_per_row = steps_per_row(desc, x_stride);
     shape.usual_rows = usual(rows);
     shape.first_step = spans.empty() ? 0 : spans[0].begin / fold;
-    subsets_.emplace_back(planner.kernel(shape), block.x_offset);
+    // If all panels are alike, a run can start further on, and opposite borders share a kernel.
+    const Index skipped =
+        matrix_.vectors % matrix_.panel_vectors == 0 ? std::exchange(shape.first_step, 0) : 0;
+    subsets_.push_back({planner.kernel(shape), block.x_offset,
+                        skipped * matrix_.panel_vectors * matrix_.vector_bytes()});
   }
 }
 
@@ -162,9 +166,9 @@ void Product::run(const Executor& executor, const float* x, Index x_stride, Inde
                   const Operand* operands, const Selection& selection) const {
   const auto* subset =
       selection.subset < 0 || subsets_.empty() ? nullptr : &subsets_[selection.subset];
-  const Kernel<ProductShape>& kernel = subset != nullptr ? subset->first : kernels_.front();
+  const Kernel<ProductShape>& kernel = subset != nullptr ? subset->kernel : kernels_.front();
   ProductShape::Args args = {
-      static_cast<const float*>(moved(x, subset != nullptr ? subset->second : x_offset_)),
+      static_cast<const float*>(moved(x, subset != nullptr ? subset->x_offset : x_offset_)),
       x_stride,
       selection.weights != nullptr ? selection.weights
                                    : weights_.data() + selection.group * group_floats_,
@@ -176,6 +180,8 @@ void Product::run(const Executor& executor, const float* x, Index x_stride, Inde
       panels_,
       0,
       nullptr};
+  if (subset != nullptr)
+    args.weights = static_cast<const char*>(args.weights) + subset->weight_bytes_before;
   if (const Span outputs = selection.outputs; outputs.size() != 0 && outputs.size() != outputs_) {
     const Index width = Index{matrix_.panel_vectors} * matrix_.lanes;
     args.first_panel = outputs.begin / width;

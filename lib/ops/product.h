@@ -73,6 +73,12 @@ class Product {
     std::size_t kernel;
   };
 
+  struct SubsetKernel {
+    Kernel<ProductShape> kernel;
+    Index x_offset;
+    Index weight_bytes_before;
+  };
+
   void run_in_parts(const Executor& executor, const Kernel<ProductShape>& kernel,
                     const ProductShape::Args& args) const;
   [[nodiscard]] const void* weights_of(const void* weights, std::size_t block, Index panel) const;
@@ -91,8 +97,7 @@ class Product {
   AlignedBuffer bias_;  // each group's followed by zeros, for the later blocks
   std::vector<Kernel<ProductShape>> kernels_;
   std::vector<Block> blocks_;
-  // For the subsets, each with its x_offset_. A deep product has none, and takes all taps.
-  std::vector<std::pair<Kernel<ProductShape>, Index>> subsets_;
+  std::vector<SubsetKernel> subsets_;  // a deep product has none, and takes all taps
 };
 
 }  // namespace turnpike::detail

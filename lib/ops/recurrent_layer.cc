@@ -55,8 +55,9 @@ Index RecurrentLayer::independent_tasks(const Pass& pass, Index steps) const {
 void RecurrentLayer::run_level(const Call& call, Index level, const Chunk& chunk) const {
   const Index batch = desc_.batch;
   const Index first_pass = level * stack_.directions;
-  const Index tasks =
-      stack_.executor.threads > 1 ? independent_tasks(stack_.passes[first_pass], chunk.steps) : 1;
+  const Index tasks = stack_.executor.threads > 1 && !stack_.has_one_batch
+                          ? independent_tasks(stack_.passes[first_pass], chunk.steps)
+                          : 1;
   split(stack_.executor, tasks, stack_.directions * batch, [&](Index begin, Index end) {
     const Executor inner = tasks == 1 ? stack_.executor : Executor{};
     for (Index d = 0; d < stack_.directions; ++d) {

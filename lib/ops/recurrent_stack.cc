@@ -281,9 +281,10 @@ Kernel<SequenceShape> pair_of(Planner& planner, const Pass& first, const Pass& s
 RecurrentStack::RecurrentStack(Planner& planner, const RecurrentDesc& given,
                                std::span<const RecurrentWeights> weights,
                                const RecurrentStateDesc* only)
-    : desc(given), executor(planner.executor()), lanes(planner.unit().lanes) {
-  // Threads would cut the batch.
-  if (executor.threads > 1) only = nullptr;
+    : desc(given),
+      executor(planner.executor()),
+      lanes(planner.unit().lanes),
+      has_one_batch(only != nullptr) {
   check_desc(desc);
   directions = desc.direction == Direction::bidirectional ? 2 : 1;
   h_size = desc.projection_size != 0 ? desc.projection_size : desc.hidden_size;

@@ -48,6 +48,7 @@ struct RecurrentStack {
   RecurrentDesc desc;
   Executor executor;
   Index lanes;
+  bool has_one_batch;  // which threads may then not cut
   Index directions = 1;
   Index h_size = 0;  // the projection's, if there is one
   Index c_size = 0;  // 0 unless the cell is an LSTM

@@ -223,7 +223,14 @@ std::optional<std::vector<Span>> box_within(const Shape& sizes, const Access& ac
     for (const Axis& axis : access.axes) {
       Index least = first;
       Index most = first;
-      for (Index i = 1; i < axis.size && !axis.is_still() && most - least + 1 < sizes[d]; ++i) {
+      // Even steps that leave the higher digits alone move this one in one direction.
+      const Index period = unit * sizes[d];
+      const bool ends_suffice =
+          !axis.table &&
+          (axis.stride % period == 0 ||
+           access.offset / period == (access.offset + axis.at(axis.size - 1)) / period);
+      for (Index i = ends_suffice ? axis.size - 1 : 1; i < axis.size && most - least + 1 < sizes[d];
+           ++i) {
         const Index here = digit(access.offset + axis.at(i));
         least = std::min(least, here);
         most = std::max(most, here);

@@ -121,6 +121,7 @@ std::unique_ptr<Layer> formula_layer(Planner& planner, const Schedule& schedule,
   const std::vector<Access> accesses = job.is_copy() ? as_floats(schedule, job) : job.accesses;
   const auto loops = some_loops(accesses);
   std::string name = job.is_copy() ? "copy " : job.accesses.size() == 1 ? "fill " : "formula ";
+  if (!loops && !job.is_copy()) no_layer_for(job);
   if (!loops) return list_layer(name + std::to_string(count_of(accesses[0].shape())), accesses);
   for (auto loop = loops->rbegin(); loop != loops->rend(); ++loop)
     name.append(loop == loops->rbegin() ? "" : "x").append(std::to_string(loop->size));

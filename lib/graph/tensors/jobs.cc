@@ -9,6 +9,11 @@ Job Job::formula(Access result, Expression expression) {
   return {Kind::formula, std::move(expression.leaves), std::move(expression.operations)};
 }
 
+void no_layer_for(const Job& job) {
+  fail(ErrorCode::unsupported, {"no kernel can follow the layout of a tensor of ",
+                                to_text(job.accesses[0].shape()).c_str()});
+}
+
 Access Schedule::add_store(Type type, const Shape& shape, const Indices& order) {
   Store store = {type, {}};
   for (const Index axis : order) {

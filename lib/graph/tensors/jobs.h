@@ -88,6 +88,8 @@ inline double cost_of(const Schedule& schedule, const Job& job, const Tuning& tu
                                         : formula_cost(schedule, job, tuning);
 }
 
+// For a job whose cost is kNever, which no pass should leave.
+[[noreturn]] void no_layer_for(const Job& job);
 std::unique_ptr<Layer> formula_layer(Planner& planner, const Schedule& schedule, const Job& job);
 std::unique_ptr<Layer> product_layer(Planner& planner, const Schedule& schedule, const Job& job);
 

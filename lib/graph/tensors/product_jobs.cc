@@ -157,7 +157,9 @@ double product_cost(const Schedule& schedule, const Job& job, const Tuning& tuni
 }
 
 std::unique_ptr<Layer> product_layer(Planner& planner, const Schedule& schedule, const Job& job) {
-  Setup setup = set_up(schedule, job, planner.tuning(), true).value();
+  std::optional<Setup> found = set_up(schedule, job, planner.tuning(), true);
+  if (!found) no_layer_for(job);
+  Setup& setup = *found;
   ProductDesc& desc = setup.desc;
   desc.epilogue = program_of(job.operations);
   const Access& weights = job.accesses[Job::kWeights];
