@@ -96,17 +96,10 @@ endif
 has_models = json_dep.found() and protozero_dep.found()
 summary('Models', has_models, bool_yn: true)
 
+# The files of each group share most of their templates, and compile five times as fast as one unit.
+unity_groups = {}
 if has_models
-  lib_sources += hwy_model_sources + jit_model_sources + files(
-    'c_api/network.cc',
-    'formats/audio_files.cc',
-    'formats/files.cc',
-    'formats/guitarml.cc',
-    'formats/json.cc',
-    'formats/json_text.cc',
-    'formats/nam.cc',
-    'formats/nam_parts.cc',
-    'formats/nam_wavenet.cc',
+  unity_groups += {'onnx': files(
     'formats/onnx/context.cc',
     'formats/onnx/data_types.cc',
     'formats/onnx/external_data.cc',
@@ -115,7 +108,6 @@ if has_models
     'formats/onnx/fourier.cc',
     'formats/onnx/layers.cc',
     'formats/onnx/load_time.cc',
-    'formats/onnx/messages.cc',
     'formats/onnx/moving.cc',
     'formats/onnx/node.cc',
     'formats/onnx/normalizing.cc',
@@ -129,17 +121,8 @@ if has_models
     'formats/onnx/summary.cc',
     'formats/onnx/translator.cc',
     'formats/onnx/wrong_files.cc',
-    'formats/rtneural.cc',
-    'graph/arena.cc',
-    'graph/audio_model.cc',
-    'graph/builder.cc',
-    'graph/drop_unused.cc',
-    'graph/fusion.cc',
-    'graph/lowering.cc',
-    'graph/merge_products.cc',
-    'graph/player.cc',
-    'graph/player_plan.cc',
-    'graph/split_views.cc',
+  )}
+  unity_groups += {'tensors': files(
     'graph/tensors/access.cc',
     'graph/tensors/arena.cc',
     'graph/tensors/builder.cc',
@@ -157,6 +140,7 @@ if has_models
     'graph/tensors/lower_layers.cc',
     'graph/tensors/lower_products.cc',
     'graph/tensors/lowering.cc',
+    'graph/tensors/names.cc',
     'graph/tensors/network.cc',
     'graph/tensors/network_plan.cc',
     'graph/tensors/pieces.cc',
@@ -166,6 +150,28 @@ if has_models
     'graph/tensors/storing.cc',
     'graph/tensors/trim.cc',
     'graph/tensors/write_in_place.cc',
+  )}
+  lib_sources += hwy_model_sources + jit_model_sources + files(
+    'c_api/network.cc',
+    'formats/audio_files.cc',
+    'formats/files.cc',
+    'formats/guitarml.cc',
+    'formats/json.cc',
+    'formats/json_text.cc',
+    'formats/nam.cc',
+    'formats/nam_parts.cc',
+    'formats/nam_wavenet.cc',
+    'formats/rtneural.cc',
+    'graph/arena.cc',
+    'graph/audio_model.cc',
+    'graph/builder.cc',
+    'graph/drop_unused.cc',
+    'graph/fusion.cc',
+    'graph/lowering.cc',
+    'graph/merge_products.cc',
+    'graph/player.cc',
+    'graph/player_plan.cc',
+    'graph/split_views.cc',
     'graph/unroll_products.cc',
     'ops/copy_layers.cc',
     'ops/index_layers.cc',
@@ -195,7 +201,7 @@ endif
 if get_option('default_library') != 'static'
   lib_args += '-DTURNPIKE_BUILDING_SHARED'
 endif
-lib_options = ['cpp_std=c++20', 'cpp_eh=default', 'unity=off']
+lib_options = ['cpp_std=c++20', 'cpp_eh=default']
 if get_option('b_sanitize') in ['none', '']
   lib_options += 'optimization=2'
 else
@@ -212,17 +218,33 @@ if host_machine.system() != 'windows'
   link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_list, '-Wl,-z,now')
 endif
 
+compilation = {
+  'include_directories': internal_includes,
+  'implicit_include_directories': false,
+  'dependencies': [highway_dep, xbyak_dep, json_dep, protozero_dep],
+  'cpp_args': lib_args,
+  'gnu_symbol_visibility': 'inlineshidden',
+}
+unity_objects = []
+foreach name, sources : unity_groups
+  unity_objects += static_library(
+    'turnpike-' + name,
+    sources,
+    kwargs: compilation,
+    override_options: lib_options + ['unity=on', 'unity_size=100'],
+    pic: true,
+    build_by_default: false,
+  ).extract_all_objects(recursive: false)
+endforeach
+
 turnpike_lib = library(
   'turnpike',
   hwy_sources + jit_sources + lib_sources,
-  include_directories: internal_includes,
-  implicit_include_directories: false,
-  dependencies: [highway_dep, xbyak_dep, json_dep, protozero_dep],
-  cpp_args: lib_args,
+  objects: unity_objects,
+  kwargs: compilation,
   link_args: link_args,
   link_depends: export_list,
-  override_options: lib_options,
-  gnu_symbol_visibility: 'inlineshidden',
+  override_options: lib_options + ['unity=off'],
   version: meson.project_version(),
   soversion: '0',
   install: not meson.is_subproject() or get_option('default_library') != 'static',

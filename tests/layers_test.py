@@ -18,7 +18,7 @@ ALLOWED = {
         PUBLIC,
         r'"formats/.*',
         r'"graph/(builder|audio_model)\.h"',
-        r'"graph/tensors/(builder|network)\.h"',
+        r'"graph/tensors/(builder|names|network)\.h"',
         r'"runtime/errors\.h"',
         r"<nlohmann/json\.hpp>",
         r"<protozero/pbf_reader\.hpp>",

@@ -198,7 +198,7 @@ subdir('oracle')
 core_test = executable(
   'core-test',
   'runtime/core_test.cc',
-  objects: turnpike_lib.extract_all_objects(recursive: false),
+  objects: turnpike_lib.extract_all_objects(recursive: true),
   include_directories: internal_includes,
   dependencies: test_deps,
   override_options: test_options,
@@ -209,7 +209,7 @@ if has_models
   passes_test = executable(
     'passes-test',
     'models/passes_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: false),
+    objects: turnpike_lib.extract_all_objects(recursive: true),
     include_directories: internal_includes,
     dependencies: [test_deps, model_dep],
     override_options: test_options,
@@ -225,7 +225,7 @@ if has_models
     'network-passes-test',
     'networks/passes_test.cc',
     'networks/random_networks_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: false),
+    objects: turnpike_lib.extract_all_objects(recursive: true),
     include_directories: internal_includes,
     link_with: case_lib,
     dependencies: [test_deps, model_dep],
@@ -243,7 +243,7 @@ if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
   abi_test = executable(
     'abi-test',
     'runtime/abi_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: false),
+    objects: turnpike_lib.extract_all_objects(recursive: true),
     include_directories: internal_includes,
     override_options: test_options,
   )

@@ -104,7 +104,7 @@ constexpr int kAny = Operator::kAny;
 
 // Before opset 7, `broadcast` allows a part of what is now always allowed. `saturate` and
 // `round_mode` are for 8-bit floats only.
-constexpr Operator kOperators[] = {
+constexpr Operator kFormulas[] = {
     {"Abs", 1, "", unary<Op::abs>},
     {"Add", 2, "broadcast", binary<Op::add>},
     {"And", 2, "broadcast",
@@ -167,6 +167,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators formula_operators() { return kOperators; }
+Operators formula_operators() { return kFormulas; }
 
 }  // namespace turnpike::detail::formats::onnx

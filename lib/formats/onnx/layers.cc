@@ -147,10 +147,10 @@ Results lp_pool(const Node& n) {
 
 template <ReductionOp kKind>
 Results global_pool(const Node& n) {
-  return reduce(kKind, n[0], axes_from(2, n.ranked(0, 3).rank()));
+  return reduce(kKind, n[0], range(2, n.ranked(0, 3).rank()));
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLayers[] = {
     {"AveragePool", 1, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
      average_pool},
     {"Conv", 3, "auto_pad dilations group kernel_shape pads strides", conv<false>},
@@ -167,6 +167,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators layer_operators() { return kOperators; }
+Operators layer_operators() { return kLayers; }
 
 }  // namespace turnpike::detail::formats::onnx

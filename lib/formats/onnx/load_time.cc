@@ -54,11 +54,11 @@ Tensor progression(const Node& n, double count) {
   require(!std::isnan(count), {"the number of values is NaN"});
   const auto size = static_cast<Index>(std::clamp<double>(count, 0, tensors::kMostValues));
   n.context().spend(size);
-  const Tensor steps = n.builder().integers({size}, axes_from(0, size));
+  const Tensor steps = n.builder().integers({size}, range(0, size));
   return n.scalar(0) + n.scalar(2) * cast(steps, n[0].type());
 }
 
-Results range(const Node& n) {
+Results range_of_numbers(const Node& n) {
   if (n[0].type() == Type::float32) {
     const auto number = [&](int input, Node::Name what) {
       const std::vector<float> values = n.known_reals(input, what);
@@ -133,14 +133,14 @@ Results sequence_at(const Node& n) {
   return keeps_axis ? part : squeeze(part, {axis});
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kAtLoadTime[] = {
     {"Constant", 0,
      "value sparse_value value_float value_floats value_int value_ints value_string value_strings",
      constant},
     {"ConstantOfShape", 1, "value", constant_of_shape},
     {"If", 1, "then_branch else_branch", nullptr},  // the Translator goes into the branch
     {"Mod", 2, "fmod", mod},
-    {"Range", 3, "stash_type", range},
+    {"Range", 3, "stash_type", range_of_numbers},
     {"SequenceAt", 2, "", sequence_at},
     {"Shape", 1, "start end", shape_of},
     {"Size", 1, "", size_of},
@@ -149,6 +149,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators load_time_operators() { return kOperators; }
+Operators load_time_operators() { return kAtLoadTime; }
 
 }  // namespace turnpike::detail::formats::onnx

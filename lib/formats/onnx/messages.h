@@ -1,17 +1,15 @@
 // Puts text from a file into messages.
 #pragma once
 
-#include <string>
 #include <string_view>
 
+#include "graph/tensors/names.h"
 #include "runtime/errors.h"
 
 namespace turnpike::detail::formats::onnx {
 
-// In printable ASCII. Of a long name it keeps the end, which is where exporters' names differ.
-std::string printable(std::string_view name);
-// The same, in quotation marks.
-std::string in_quotes(std::string_view name);
+using tensors::in_quotes;
+using tensors::printable;
 
 // Calls work(), and puts `what "name": ` in front of its failure.
 template <typename Work>

@@ -71,7 +71,7 @@ Results dropout(const Node& n) {
 
 Results transpose_axes(const Node& n) {
   const Index rank = n[0].rank();
-  Indices reversed = axes_from(0, rank);
+  Indices reversed = range(0, rank);
   std::ranges::reverse(reversed);
   return transpose(n[0], axes_of(n.integers("perm").value_or(reversed), rank));
 }
@@ -96,7 +96,7 @@ Results slice_axes(const Node& n) {
   const Indices starts = n.required_list("starts", 1);
   const Indices ends = n.required_list("ends", 2);
   const Index count = std::ssize(starts);
-  const Indices axes = axes_of(n.list("axes", 3).value_or(axes_from(0, count)), x.rank());
+  const Indices axes = axes_of(n.list("axes", 3).value_or(range(0, count)), x.rank());
   const Indices steps = n.list("steps", 4).value_or(Indices(count, 1));
   require_count("ends", std::ssize(ends), count);
   require_count("axes", std::ssize(axes), count);
@@ -163,7 +163,7 @@ Results pad_axes(const Node& n) {
   Tensor x = n[0];
   const Node::Name mode = n.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const Indices pads = n.required_list("pads", 1);
-  const Indices axes = axes_of(n.list("axes", 3).value_or(axes_from(0, x.rank())), x.rank());
+  const Indices axes = axes_of(n.list("axes", 3).value_or(range(0, x.rank())), x.rank());
   require_count("pads", std::ssize(pads), 2 * std::ssize(axes));
   const bool has_value = n.has(2) && n[2].count() != 0;
   const Tensor value = has_value ? n.scalar(2) : like(x, n.real("value").value_or(0));
@@ -235,7 +235,7 @@ Results space_to_depth(const Node& n) {
   return reshape(y, {batch, tensors::checked_count_of({b, b, c}), h, w});
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMoving[] = {
     {"Concat", Operator::kAny, "axis", concat},
     {"DepthToSpace", 1, "blocksize mode", depth_to_space},
     {"Dropout", 3, "is_test ratio seed", dropout},
@@ -257,6 +257,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators moving_operators() { return kOperators; }
+Operators moving_operators() { return kMoving; }
 
 }  // namespace turnpike::detail::formats::onnx

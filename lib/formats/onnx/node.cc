@@ -1,13 +1,12 @@
 #include "formats/onnx/node.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "formats/onnx/messages.h"
 
 namespace turnpike::detail::formats::onnx {
 
-using Kind = AttributeProto::Kind;
+using AttributeKind = AttributeProto::Kind;
 using tensors::to_text;
 
 const Value& Node::value(int input) const {
@@ -76,7 +75,7 @@ bool Node::has(Name name) const {
          proto_.attributes.end();
 }
 
-const AttributeProto* Node::find(Name name, Kind kind) const {
+const AttributeProto* Node::find(Name name, AttributeKind kind) const {
   constexpr const char* kKinds[] = {
       "",        "a float",          "an integer",         "a string",         "a tensor",
       "a graph", "a list of floats", "a list of integers", "a list of strings"};
@@ -86,14 +85,14 @@ const AttributeProto* Node::find(Name name, Kind kind) const {
   return &*found;
 }
 
-const AttributeProto& Node::get(Name name, Kind kind) const {
+const AttributeProto& Node::get(Name name, AttributeKind kind) const {
   const AttributeProto* found = find(name, kind);
   if (found == nullptr) fail(ErrorCode::invalid_argument, {"the attribute ", name, " is missing"});
   return *found;
 }
 
 Index Node::integer(Name name, std::optional<Index> otherwise) const {
-  return otherwise && !has(name) ? *otherwise : get(name, Kind::integer).integers.back();
+  return otherwise && !has(name) ? *otherwise : get(name, AttributeKind::integer).integers.back();
 }
 
 bool Node::flag(Name name, bool otherwise) const {
@@ -101,27 +100,27 @@ bool Node::flag(Name name, bool otherwise) const {
 }
 
 std::optional<float> Node::real(Name name) const {
-  if (const auto* found = find(name, Kind::real)) return found->reals.back();
+  if (const auto* found = find(name, AttributeKind::real)) return found->reals.back();
   return {};
 }
 
 std::optional<Indices> Node::integers(Name name) const {
-  if (const auto* found = find(name, Kind::integers)) return found->integers;
+  if (const auto* found = find(name, AttributeKind::integers)) return found->integers;
   return {};
 }
 
 std::span<const float> Node::reals(Name name) const {
-  if (const auto* found = find(name, Kind::reals)) return found->reals;
+  if (const auto* found = find(name, AttributeKind::reals)) return found->reals;
   return {};
 }
 
 std::span<const Node::Name> Node::texts(Name name) const {
-  if (const auto* found = find(name, Kind::texts)) return found->texts;
+  if (const auto* found = find(name, AttributeKind::texts)) return found->texts;
   return {};
 }
 
 Node::Name Node::choice(Name name, std::initializer_list<Name> choices) const {
-  const auto* found = find(name, Kind::text);
+  const auto* found = find(name, AttributeKind::text);
   const Name given = found != nullptr ? found->texts.back() : *choices.begin();
   if (std::ranges::find(choices, given) != choices.end()) return given;
   std::string expected;
@@ -131,10 +130,12 @@ Node::Name Node::choice(Name name, std::initializer_list<Name> choices) const {
 }
 
 Value Node::tensor(Name name) const {
-  return context_.constant(get(name, Kind::tensor).tensors.back());
+  return context_.constant(get(name, AttributeKind::tensor).tensors.back());
 }
 
-const GraphProto& Node::graph(Name name) const { return get(name, Kind::graph).graphs.back(); }
+const GraphProto& Node::graph(Name name) const {
+  return get(name, AttributeKind::graph).graphs.back();
+}
 
 Index Node::axis(std::optional<Index> otherwise) const {
   return axis_of(integer("axis", otherwise), (*this)[0].rank());
@@ -163,12 +164,6 @@ Indices axes_of(Indices axes, Index rank) {
     *axis = axis_of(*axis, rank);
     require(std::find(axes.begin(), axis, *axis) == axis, {"got the axis ", *axis, " twice"});
   }
-  return axes;
-}
-
-Indices axes_from(Index first, Index end) {
-  Indices axes(end - first);
-  std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
 

@@ -78,8 +78,7 @@ class Node {
 // A negative axis counts from the end. These check axes, and count them from 0.
 Index axis_of(Index axis, Index rank);
 Indices axes_of(Indices axes, Index rank);
-// first, first + 1, ... up to `end`.
-Indices axes_from(Index first, Index end);
+using tensors::range;
 
 // Fails unless least <= value <= most. The usual limit keeps products of two from overflowing.
 Index within(std::string_view what, Index value, Index least, Index most = tensors::kMostValues);

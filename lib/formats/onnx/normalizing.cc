@@ -35,7 +35,7 @@ Results batch_norm(const Node& n) {
 
 Results instance_norm(const Node& n) {
   const Tensor x = n.ranked(0, 3);
-  const Tensor y = normalize(x, axes_from(2, x.rank()), epsilon_of(n), false);
+  const Tensor y = normalize(x, range(2, x.rank()), epsilon_of(n), false);
   return y * along(x, 1, n[1], "scale") + along(x, 1, n[2], "B");
 }
 
@@ -47,7 +47,7 @@ Results group_norm(const Node& n) {
   Shape shape = x.shape();
   shape[1] /= groups;
   shape.insert(shape.begin() + 1, groups);
-  const Tensor y = normalize(reshape(x, shape), axes_from(2, x.rank() + 1), epsilon_of(n), false);
+  const Tensor y = normalize(reshape(x, shape), range(2, x.rank() + 1), epsilon_of(n), false);
   const auto scaled = [&](Tensor z) {
     return z * along(z, 1, n[1], "scale") + along(z, 1, n[2], "bias");
   };
@@ -58,7 +58,7 @@ Results group_norm(const Node& n) {
 
 Results layer_norm(const Node& n) {
   const Tensor x = n[0];
-  const Indices axes = axes_from(n.axis(-1), x.rank());
+  const Indices axes = range(n.axis(-1), x.rank());
   Tensor y = normalize(x, axes, epsilon_of(n), false) * fitting(x, n[1], "Scale");
   if (n.has(2)) y = y + fitting(x, n[2], "B");
   if (!n.wants(1) && !n.wants(2)) return y;
@@ -69,12 +69,12 @@ Results layer_norm(const Node& n) {
 
 Results rms_norm(const Node& n) {
   const Tensor x = n[0];
-  const Indices axes = axes_from(n.axis(-1), x.rank());
+  const Indices axes = range(n.axis(-1), x.rank());
   return normalize(x, axes, epsilon_of(n), true) * fitting(x, n[1], "scale");
 }
 
 // `stash_type` asks for a precision, which is always float32 here. `momentum` is for training.
-constexpr Operator kOperators[] = {
+constexpr Operator kNormalizing[] = {
     {"BatchNormalization", 5, "epsilon is_test momentum spatial training_mode", batch_norm, 6},
     {"GroupNormalization", 3, "epsilon num_groups stash_type", group_norm},
     {"InstanceNormalization", 3, "epsilon", instance_norm},
@@ -86,6 +86,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators normalizing_operators() { return kOperators; }
+Operators normalizing_operators() { return kNormalizing; }
 
 }  // namespace turnpike::detail::formats::onnx

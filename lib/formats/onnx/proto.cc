@@ -14,7 +14,7 @@ namespace turnpike::detail::formats::onnx {
 namespace {
 
 using Wire = protozero::pbf_wire_type;
-using Kind = AttributeProto::Kind;
+using AttributeKind = AttributeProto::Kind;
 
 constexpr int kDeepestNesting = 32;
 
@@ -189,17 +189,20 @@ AttributeProto parse_attribute(std::string_view message, int depth) {
       case 9: a.texts.push_back(f->text()); break;
       case 5: a.tensors.push_back(parse_tensor(f->text())); break;
       case 6: parse_graph(f->text(), depth + 1, a.graphs.emplace_back()); break;
-      case 20: a.kind = f->integer() == kSparseTensor ? Kind::tensor : Kind{f->integer()}; break;
+      case 20:
+        a.kind =
+            f->integer() == kSparseTensor ? AttributeKind::tensor : AttributeKind{f->integer()};
+        break;
       case 22: a.tensors.push_back(parse_sparse_tensor(f->text())); break;
       default: break;
     }
   }
   // A writer may leave out a value that is 0 or empty.
-  if (a.kind == Kind::real && a.reals.empty()) a.reals.emplace_back();
-  if (a.kind == Kind::integer && a.integers.empty()) a.integers.emplace_back();
-  if (a.kind == Kind::text && a.texts.empty()) a.texts.emplace_back();
-  expect((a.kind != Kind::tensor || !a.tensors.empty()) &&
-         (a.kind != Kind::graph || !a.graphs.empty()));
+  if (a.kind == AttributeKind::real && a.reals.empty()) a.reals.emplace_back();
+  if (a.kind == AttributeKind::integer && a.integers.empty()) a.integers.emplace_back();
+  if (a.kind == AttributeKind::text && a.texts.empty()) a.texts.emplace_back();
+  expect((a.kind != AttributeKind::tensor || !a.tensors.empty()) &&
+         (a.kind != AttributeKind::graph || !a.graphs.empty()));
   return a;
 }
 

@@ -103,7 +103,7 @@ Results recurrent(const Node& n) {
 }
 
 // Before opset 7, the recurrent weights were not always transposed.
-constexpr Operator kOperators[] = {
+constexpr Operator kRecurrent[] = {
     {"GRU", 6,
      "activation_alpha activation_beta activations clip direction hidden_size layout "
      "linear_before_reset",
@@ -117,6 +117,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators recurrent_operators() { return kOperators; }
+Operators recurrent_operators() { return kRecurrent; }
 
 }  // namespace turnpike::detail::formats::onnx

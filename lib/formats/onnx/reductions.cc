@@ -11,7 +11,7 @@ namespace {
 template <typename Along>
 Tensor reduced(const Node& n, Tensor x, const Along& along) {
   Indices axes = axes_of(n.list("axes", 1).value_or(Indices()), x.rank());
-  if (axes.empty() && !n.flag("noop_with_empty_axes")) axes = axes_from(0, x.rank());
+  if (axes.empty() && !n.flag("noop_with_empty_axes")) axes = range(0, x.rank());
   if (axes.empty()) return x;
   std::ranges::sort(axes);
   const Tensor y = along(x, axes);
@@ -54,7 +54,7 @@ Results position(const Node& n) {
 
 constexpr std::string_view kUsual = "axes keepdims noop_with_empty_axes";
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReductions[] = {
     {"ArgMax", 1, "axis keepdims select_last_index", position<ReductionOp::argmax>},
     {"ArgMin", 1, "axis keepdims select_last_index", position<ReductionOp::argmin>},
     {"ReduceL1", 2, kUsual, [](auto& n) { return sum(n, apply(FormulaOp::abs, {n[0]})); }},
@@ -70,6 +70,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators reduction_operators() { return kOperators; }
+Operators reduction_operators() { return kReductions; }
 
 }  // namespace turnpike::detail::formats::onnx

@@ -55,7 +55,7 @@ void set_sizes(const Node& n, const Indices& sizes, std::vector<Axis>& axes) {
 std::vector<Axis> read_axes(const Node& n, bool crops) {
   const Tensor x = n[0];
   std::vector<Axis> axes;
-  for (const Index axis : axes_of(n.integers("axes").value_or(axes_from(0, x.rank())), x.rank()))
+  for (const Index axis : axes_of(n.integers("axes").value_or(range(0, x.rank())), x.rank()))
     axes.push_back({axis, x.size(axis)});
   // An empty tensor stands for an input that is left out.
   const auto is_given = [&](int input) { return n.has(input) && n[input].count() != 0; };
@@ -209,7 +209,7 @@ Results resize(const Node& n) {
   return y;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizing[] = {
     {"Resize", 4,
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
@@ -218,6 +218,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Operators resize_operators() { return kOperators; }
+Operators resize_operators() { return kResizing; }
 
 }  // namespace turnpike::detail::formats::onnx

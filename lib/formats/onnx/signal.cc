@@ -46,7 +46,7 @@ Results dft(const Node& n) {
   if (inverse) fourier.window = inverse_weights(n, inputs, length, from_half);
 
   // Swapping two axes is its own inverse.
-  Indices order = axes_from(0, x.rank());
+  Indices order = range(0, x.rank());
   std::swap(order[axis], order[last - 1]);
   x = transpose(slice(x, axis, 0, inputs), order);
   Shape shape = x.shape();
@@ -77,13 +77,13 @@ Results stft(const Node& n) {
   return reshape(transform(n.context(), x, fourier), {batch, frames, fourier.outputs, 2});
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSignals[] = {
     {"DFT", 3, "axis inverse onesided", dft},
     {"STFT", 4, "onesided", stft},
 };
 
 }  // namespace
 
-Operators signal_operators() { return kOperators; }
+Operators signal_operators() { return kSignals; }
 
 }  // namespace turnpike::detail::formats::onnx

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "graph/tensors/names.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail::tensors {
@@ -26,7 +27,7 @@ std::string declared(const TensorInfo& tensor) {
     text.append(a > 0 ? ", " : "")
         .append(tensor.shape[a] != kOpen ? std::to_string(tensor.shape[a])
                 : name.empty()           ? "?"
-                                         : quote(name));
+                                         : in_quotes(name));
   }
   return text + "]";
 }
@@ -43,10 +44,10 @@ class Names {
     if (has(name)) return numbers_.at(name);
     std::string all;
     for (std::size_t i = 0; i < tensors_.size() && all.size() < Status::max_message_length; ++i)
-      all.append(i > 0 ? ", " : "").append(quote(tensors_[i].name));
+      all.append(i > 0 ? ", " : "").append(in_quotes(tensors_[i].name));
     fail(ErrorCode::invalid_argument,
-         {field, ": got ", quote(name).c_str(), ", expected ", or_else, "one of the ", what_, ": ",
-          all.empty() ? "there are none" : all.c_str()});
+         {field, ": got ", in_quotes(name).c_str(), ", expected ", or_else, "one of the ", what_,
+          ": ", all.empty() ? "there are none" : all.c_str()});
   }
 
  private:
@@ -57,7 +58,7 @@ class Names {
 
 void once(std::set<std::string_view>& seen, const char* field, std::string_view name) {
   if (!seen.insert(name).second)
-    fail(ErrorCode::invalid_argument, {field, ": got ", quote(name).c_str(), " twice"});
+    fail(ErrorCode::invalid_argument, {field, ": got ", in_quotes(name).c_str(), " twice"});
 }
 
 // The sizes of the named axes. One that the shapes of inputs disagree about stays open.
@@ -76,8 +77,8 @@ void give_shape(TensorInfo& input, const Shape& sizes, const AxisSizes& given, A
   }
   if (!fits) {
     fail(ErrorCode::invalid_argument,
-         {"shapes: got ", to_text(sizes).c_str(), " for ", quote(input.name).c_str(), ", expected ",
-          declared(input).c_str()});
+         {"shapes: got ", to_text(sizes).c_str(), " for ", in_quotes(input.name).c_str(),
+          ", expected ", declared(input).c_str()});
   }
   input.shape = sizes;
   input.has_shape = true;
@@ -94,11 +95,11 @@ void give_shapes(Tensors& inputs, const Names& names, const NetworkDesc& desc) {
     once(seen, "shapes", name);
     if (std::ranges::any_of(sizes, [](Index size) { return size < 0; })) {
       fail(ErrorCode::invalid_argument, {"shapes: got ", to_text(sizes).c_str(), " for ",
-                                         quote(name).c_str(), ", expected no negative size"});
+                                         in_quotes(name).c_str(), ", expected no negative size"});
     }
     if (names.has(name) || !axes.contains(name)) continue;
     require(sizes.size() == 1, {"shapes: got ", to_text(sizes).c_str(), " for the axis ",
-                                quote(name).c_str(), ", expected one size"});
+                                in_quotes(name).c_str(), ", expected one size"});
     given[name] = sizes[0];
   }
   AxisSizes implied;
@@ -116,7 +117,7 @@ void give_shapes(Tensors& inputs, const Names& names, const NetworkDesc& desc) {
 }
 
 void check_settled(const TensorInfo& input) {
-  const std::string name = quote(input.name);
+  const std::string name = in_quotes(input.name);
   require(input.has_shape, {"the file gives no shape for the input ", name.c_str(),
                             ": give it in `shapes` (--shape)"});
   const auto open = std::ranges::find(input.shape, kOpen);
@@ -124,13 +125,13 @@ void check_settled(const TensorInfo& input) {
   const auto axis = static_cast<std::size_t>(open - input.shape.begin());
   const bool is_named = !axis_name(input, axis).empty();
   fail(ErrorCode::invalid_argument,
-       {"axis ", (is_named ? quote(axis_name(input, axis)) : std::to_string(axis)).c_str(),
+       {"axis ", (is_named ? in_quotes(axis_name(input, axis)) : std::to_string(axis)).c_str(),
         " of the input ", name.c_str(), " is open: give ", is_named ? "its size or " : "",
         "the input's shape in `shapes` (--shape); the file has ", declared(input).c_str()});
 }
 
 Tensor constant_of(Builder& builder, TensorInfo input, const std::vector<double>& given) {
-  const std::string name = quote(input.name);
+  const std::string name = in_quotes(input.name);
   const Index count = std::ssize(given);
   if (!input.has_shape && count != 1) input.shape = {count};
   input.has_shape = true;
@@ -160,13 +161,6 @@ Tensor constant_of(Builder& builder, TensorInfo input, const std::vector<double>
 
 }  // namespace
 
-std::string quote(std::string_view name) {
-  constexpr std::size_t kLongest = 48;
-  std::string text = "\"";
-  for (const char c : name.substr(0, kLongest)) text += c >= ' ' && c <= '~' ? c : '?';
-  return text + (name.size() > kLongest ? "...\"" : "\"");
-}
-
 Ports translate(const NetworkSource& source, const NetworkDesc& desc, const Options& options) {
   check_enum("storage", desc.storage, WeightStorage::bf16);
   Tensors inputs = source.info.inputs;
@@ -184,7 +178,7 @@ Ports translate(const NetworkSource& source, const NetworkDesc& desc, const Opti
   for (const auto& [output, input] : desc.carry) {
     const Carry carry = {output_names.find("carry", output), input_names.find("carry", input)};
     require(constants[carry.input] == nullptr,
-            {"carry: got ", quote(input).c_str(), ", which is a constant too"});
+            {"carry: got ", in_quotes(input).c_str(), ", which is a constant too"});
     once(seen[0], "carry", input);
     once(seen[1], "carry", output);
     ports.carried.push_back(carry);
@@ -225,8 +219,8 @@ Ports translate(const NetworkSource& source, const NetworkDesc& desc, const Opti
     const TensorInfo& to = ports.inputs[carry.input = numbers[carry.input]];
     if (from.type == to.type && from.shape == to.shape) continue;
     fail(ErrorCode::invalid_argument,
-         {"carry: the output ", quote(from.name).c_str(), " is ", name_of(from.type), " ",
-          to_text(from.shape).c_str(), ", but the input ", quote(to.name).c_str(), " is ",
+         {"carry: the output ", in_quotes(from.name).c_str(), " is ", name_of(from.type), " ",
+          to_text(from.shape).c_str(), ", but the input ", in_quotes(to.name).c_str(), " is ",
           name_of(to.type), " ", to_text(to.shape).c_str()});
   }
   ports.graph = std::move(builder).finish(tensors);

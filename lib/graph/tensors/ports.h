@@ -5,9 +5,6 @@
 
 namespace turnpike::detail::tensors {
 
-// A name from a file or a caller, short and fit for a message.
-std::string quote(std::string_view name);
-
 struct Ports {
   std::vector<TensorInfo> inputs;  // of the graph, so without those that are constant
   std::vector<TensorInfo> outputs;

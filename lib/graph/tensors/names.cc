@@ -1,6 +1,6 @@
-#include "formats/onnx/messages.h"
+#include "graph/tensors/names.h"
 
-namespace turnpike::detail::formats::onnx {
+namespace turnpike::detail::tensors {
 
 std::string printable(std::string_view name) {
   constexpr std::size_t kLongest = 44;
@@ -19,4 +19,4 @@ std::string printable(std::string_view name) {
 
 std::string in_quotes(std::string_view name) { return '"' + printable(name) + '"'; }
 
-}  // namespace turnpike::detail::formats::onnx
+}  // namespace turnpike::detail::tensors
