@@ -1,9 +1,10 @@
 #include "graph/player.h"
 
 #include <bit>
-#include <chrono>
 #include <cmath>
 #include <cstring>
+
+#include "graph/stopwatch.h"
 
 namespace turnpike::detail::graph {
 namespace {
@@ -129,15 +130,8 @@ void Player::run(const float* input, float* output, Index frames, Stream& stream
 // A step can be about as short as reading the clock, so the quickest of some readings is taken off.
 void Player::profile(const float* input, float* output, Index frames, Stream& stream,
                      double* seconds) const noexcept {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last = Clock::now();
-  const auto lap = [&] {
-    const Clock::time_point before = std::exchange(last, Clock::now());
-    return std::chrono::duration<double>(last - before).count();
-  };
-  const double reading = std::min({lap(), lap(), lap(), lap()});
-  run_blocks(input, output, frames, stream,
-             [&](Index step) { seconds[step] += std::max(0.0, lap() - reading); });
+  Stopwatch watch;
+  run_blocks(input, output, frames, stream, [&](Index step) { seconds[step] += watch.lap(); });
 }
 
 void Player::settle(const std::vector<float>& start, Index look_back) {

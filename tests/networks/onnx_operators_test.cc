@@ -28,6 +28,17 @@ TEST_CASE("casts truncate, and wrap around in narrow types") {
   Single{"CastLike", {x, tensor(Type::int8, {0}, {})}}.gives(int64s({5}, {127, -1, 127, -56, 3}));
 }
 
+TEST_CASE("casts to 16-bit floats round to the nearest, with ties to even") {
+  Single{"Cast",
+         {Data{{8}, {1 + 0x1p-11, -1 - 0x3p-11, 0.1, 0x5p-25, 65519, -65520, 0, INFINITY}}},
+         {to(Type::float16)}}
+      .gives({{8}, {1, -1 - 0x1p-9, 0x1.998p-4, 0x1p-23, 65504, -INFINITY, 0, INFINITY}}, 0);
+  Single{"Cast",
+         {Data{{6}, {1 + 0x1p-8, -1 - 0x3p-8, 0.1, 0x1.018p120, 0x1.ffp127, -INFINITY}}},
+         {to(Type::bfloat16)}}
+      .gives({{6}, {1, -1 - 0x1p-6, 0x1.9ap-4, 0x1.02p120, INFINITY, -INFINITY}}, 0);
+}
+
 TEST_CASE("a value keeps its narrow type from node to node") {
   Model model;
   model.input("x", {2}, Type::uint8).constant("shape", list({2, 1}));

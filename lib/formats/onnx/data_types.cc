@@ -120,6 +120,25 @@ Tensor wrap(Tensor x, DataType type) {
   return (x - middle) * shift / shift + middle;
 }
 
+Tensor round_to(Tensor x, DataType type) {
+  if (type != DataType::float16 && type != DataType::bfloat16) return x;
+  // Veltkamp's splitting: the roundings of this product and these differences drop the low bits.
+  const auto shorten = [](Tensor v, int bits) {
+    const Tensor large = v * like(v, std::ldexp(1, bits) + 1);
+    return large - (large - v);
+  };
+  const auto is_below = [size = apply(FormulaOp::abs, {x})](double limit) {
+    return size < like(size, limit);
+  };
+  const Tensor infinite = x * like(x, INFINITY);
+  if (type == DataType::bfloat16) {
+    const Tensor scale = select(is_below(1), like(x, 1), like(x, 0x1p32));
+    return select(is_below(INFINITY), shorten(x / scale, 16) * scale, infinite);
+  }
+  const Tensor subnormal = apply(FormulaOp::round, {x * like(x, 0x1p24)}) * like(x, 0x1p-24);
+  return select(is_below(0x1p-14), subnormal, select(is_below(65520), shorten(x, 13), infinite));
+}
+
 tensors::Values decode(std::string_view raw, DataType type) {
   switch (type) {
     case DataType::float32: return {read<float, float>(raw)};

@@ -18,6 +18,8 @@ DataType data_type_of(Type holder);
 
 // Makes integers wrap around as those of a narrower type do. Any other x stays as it is.
 Tensor wrap(Tensor x, DataType type);
+// Rounds floats to the nearest float16 or bfloat16, with ties to even. Any other x stays as it is.
+Tensor round_to(Tensor x, DataType type);
 
 // From little-endian bytes at any address.
 tensors::Values decode(std::string_view raw, DataType type);

@@ -40,7 +40,7 @@ Tensor of_type(const Node& n, int input, Type type) {
 Tensor truth(const Node& n, int input) { return of_type(n, input, Type::boolean); }
 
 Value convert(const Value& x, DataType to) {
-  return {x.type == to ? x.tensor : wrap(cast(x.tensor, holder_of(to)), to), to};
+  return {x.type == to ? x.tensor : round_to(wrap(cast(x.tensor, holder_of(to)), to), to), to};
 }
 
 Results cast_to(const Node& n) {

@@ -1,8 +1,9 @@
 // The public plan of a network, and its state.
 #include "graph/tensors/network_plan.h"
 
-#include <chrono>
 #include <cstring>
+
+#include "graph/stopwatch.h"
 
 namespace turnpike {
 namespace detail {
@@ -185,15 +186,9 @@ Status Network::profile(std::span<const InputBuffer> inputs, std::span<const Out
   const auto clashes = [&](const auto& other) { return times.clashes_with(as_bytes(other)); };
   if (std::ranges::any_of(inputs, clashes) || std::ranges::any_of(outputs, clashes))
     return error(ErrorCode::overlap, {"seconds overlaps an input or an output"});
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last = Clock::now();
-  const auto lap = [&] {
-    const Clock::time_point before = std::exchange(last, Clock::now());
-    return std::chrono::duration<double>(last - before).count();
-  };
-  const double reading = std::min({lap(), lap(), lap(), lap()});
+  Stopwatch watch;
   return NetworkStateData::run(state.data_.get(), *data_, inputs, outputs, [&](Index step) {
-    const double time = std::max(0.0, lap() - reading);
+    const double time = watch.lap();
     if (step >= 0) seconds[step] += time;
   });
 }
