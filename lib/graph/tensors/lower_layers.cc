@@ -49,7 +49,8 @@ Indices Lowerer::order_with(int n, const Indices& axes, bool innermost) {
     order = order_of(pieces[0].expression.leaves[0]);
   const Around around(graph_.nodes[n].shape, order, axes);
   if (!around.lie_together || (innermost && around.inner > 1))
-    std::ranges::stable_partition(order, [&](Index a) { return std::ranges::count(axes, a) == 0; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](Index a) { return std::ranges::count(axes, a) == 0; });
   return order;
 }
 

@@ -79,7 +79,8 @@ std::optional<Setup> set_up(const Schedule& schedule, const Job& job, const Tuni
     loops->erase(best);
   }
   // Runs with the same weights follow each other.
-  std::ranges::stable_partition(*loops, [&](const Loop& loop) { return merit(loop) > 0; });
+  std::stable_partition(loops->begin(), loops->end(),
+                        [&](const Loop& loop) { return merit(loop) > 0; });
   setup.runs = *std::move(loops);
 
   ProductDesc& desc = setup.desc;

@@ -13,12 +13,12 @@ Indices Lowerer::best_order(const Pieces& pieces) {
   // The axes along which the pieces differ go outermost if they can, which keeps each together.
   const auto is_flat = [&](Index a) { return piece.shape[a] == 1; };
   if (!does(Pass::choose_layouts)) return row_major;
-  std::ranges::stable_partition(row_major, is_flat);
+  std::stable_partition(row_major.begin(), row_major.end(), is_flat);
   if (std::ranges::count(piece.shape, 1) + 1 >= std::ssize(piece.shape)) return row_major;
 
   std::vector<Indices> orders;
   const auto consider = [&](Indices order) {
-    std::ranges::stable_partition(order, is_flat);
+    std::stable_partition(order.begin(), order.end(), is_flat);
     if (std::ranges::count(orders, order) == 0) orders.push_back(std::move(order));
   };
   for (const Access& leaf : piece.expression.leaves) {
