@@ -34,10 +34,12 @@ void BoxCopyLayer::walk(const float* from, float* to, std::size_t axes) const {
 }
 
 void ListCopyLayer::run(const Call& call) const noexcept {
-  float* const to = call.output(0);
-  const float* const from = call.input(1);
   const auto copy = [&](Index floats) {
-    for (const Places& at : list_) std::memcpy(to + at.to, from + at.from, floats * kFloatBytes);
+    for (const Places& start : starts_) {
+      float* const to = call.output(0) + start.to;
+      const float* const from = call.input(1) + start.from;
+      for (const Places& at : list_) std::memcpy(to + at.to, from + at.from, floats * kFloatBytes);
+    }
   };
   floats_ == 1 ? copy(1) : copy(floats_);
 }

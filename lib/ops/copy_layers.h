@@ -35,15 +35,20 @@ class ListCopyLayer final : public Layer {
     std::int32_t from;
   };
 
-  // Each entry of the list stands for so many neighbouring floats.
-  ListCopyLayer(std::string name, std::vector<Places> list, Index floats)
-      : name_(std::move(name)), list_(std::move(list)), floats_(floats) {}
+  // The list is copied from each of the starts. An entry stands for so many neighbouring floats.
+  ListCopyLayer(std::string name, std::vector<Places> starts, std::vector<Places> list,
+                Index floats)
+      : name_(std::move(name)),
+        starts_(std::move(starts)),
+        list_(std::move(list)),
+        floats_(floats) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   void run(const Call& call) const noexcept override;
 
  private:
   std::string name_;
+  std::vector<Places> starts_;
   std::vector<Places> list_;
   Index floats_;
 };

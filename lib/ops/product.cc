@@ -81,7 +81,8 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
   const int fold = matrix_.fold;
   checked_count(name, {matrix_.depth, matrix_.columns()});
   group_floats_ = round_up(ceil_div(weight_bytes(), kFloatBytes), matrix_.lanes);
-  if (columns) weights_ = AlignedBuffer(checked_count(name, {desc.groups, group_floats_}));
+  const Index floats = columns ? checked_count(name, {desc.groups, group_floats_}) : 0;
+  AlignedBuffer packed = columns ? AlignedBuffer(floats) : AlignedBuffer();
   panel_sums_ = matrix_.panel_vectors * lanes / fold;
   const std::vector<DepthBlock> blocks =
       desc.interleaved_chains > 1
@@ -134,7 +135,7 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
     if (is_deep) is_last ? add_totals(shape, lanes) : carry_sums(shape, lanes);
     for (group = 0; group < packed_groups; ++group) {
       pack(source, shape.matrix, depths, shape.tail_values != 0 ? fold - shape.tail_values : 0,
-           reinterpret_cast<char*>(weights_.data() + group * group_floats_) + bytes_before);
+           reinterpret_cast<char*>(packed.data() + group * group_floats_) + bytes_before);
     }
     // With subsets, no run takes the whole depth.
     if (kernels_.empty() || kernels_.back().shape != shape) {
@@ -145,6 +146,7 @@ Product::Product(Planner& planner, const ProductDesc& desc, std::string_view nam
     bytes_before += shape.matrix.depth * matrix_.columns() * matrix_.value_bytes();
     whole.started_vectors = 0;
   }
+  if (columns) weights_ = planner.keep(std::move(packed), floats);
   if (is_deep) return;
   for (const auto& [spans, x_stride, rows] : desc.subsets) {
     const DepthBlock block =
@@ -171,7 +173,7 @@ void Product::run(const Executor& executor, const float* x, Index x_stride, Inde
       static_cast<const float*>(moved(x, subset != nullptr ? subset->x_offset : x_offset_)),
       x_stride,
       selection.weights != nullptr ? selection.weights
-                                   : weights_.data() + selection.group * group_floats_,
+                                   : weights_.get() + selection.group * group_floats_,
       bias_.data() + selection.group * group_biases_,
       operands,
       0,

@@ -38,7 +38,7 @@ class Product {
                            const Operand* operands, bool backwards = false) const {
     const ProductShape::Args args = {static_cast<const float*>(moved(x, x_offset_)),
                                      x_stride,
-                                     weights_.data(),
+                                     weights_.get(),
                                      bias_.data(),
                                      operands,
                                      0,
@@ -93,7 +93,7 @@ class Product {
   Index x_offset_ = 0;
   Index most_rows_at_once_ = 0;  // 0 if there are blocks
   Index panel_sums_ = 0;         // floats that one row's sums of one panel take
-  AlignedBuffer weights_;
+  Planner::Weights weights_;
   AlignedBuffer bias_;  // each group's followed by zeros, for the later blocks
   std::vector<Kernel<ProductShape>> kernels_;
   std::vector<Block> blocks_;

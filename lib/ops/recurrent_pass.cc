@@ -221,7 +221,7 @@ class PassRunner {
 SequenceShape::Args sequence_args(const Pass& pass, const Chunk& chunk, float* h, float* c) {
   const Index start = pass.reverse ? chunk.steps - 1 : 0;
   const Index sign = pass.reverse ? -1 : 1;
-  return {pass.sequence_weights.data(),
+  return {pass.sequence_weights.get(),
           chunk.x.at(start, 0),
           sign * chunk.x.step_stride,
           chunk.y.at(start, 0),

@@ -227,15 +227,16 @@ class PassBuilder {
   }
 
   void pack_sequence(const SequenceShape& shape) {
-    pass_.sequence_weights = AlignedBuffer(weight_count(shape) + kMaxLanes);
+    AlignedBuffer packed(weight_count(shape) + kMaxLanes);
     for (Index first = 0; first < shape.units; first += lanes_) {
       const int width = shape.block_lanes(first);
       for (int column = 0; column < weights_.gates() * width; ++column) {
-        float* out = pass_.sequence_weights.data() + shape.block_offset(first) + column;
+        float* out = packed.data() + shape.block_offset(first) + column;
         fill_sequence_column(shape, {column / width, first + column % width}, out,
                              Index{weights_.gates()} * width);
       }
     }
+    pass_.sequence_weights = planner_.keep(std::move(packed), weight_count(shape));
   }
 
   void fill_sequence_column(const SequenceShape& shape, Place at, float* out,

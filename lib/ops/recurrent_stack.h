@@ -29,7 +29,7 @@ struct Pass {
   std::optional<PassProducts> by_streams;
   // One stream through all its steps, if the layer is small.
   Kernel<SequenceShape> sequence;
-  AlignedBuffer sequence_weights;
+  Planner::Weights sequence_weights;
   // Pairs, if it is very small: two streams; and one stream through this layer and the next.
   Kernel<SequenceShape> two_streams;
   Kernel<SequenceShape> two_layers;

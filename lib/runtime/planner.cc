@@ -49,6 +49,12 @@ AnyKernelFn Planner::generated(const AnyShape& shape, jit_kernels::Generate gene
   return kernel.entry;
 }
 
+Planner::Weights Planner::keep(AlignedBuffer weights, Index floats) const {
+  const float* const data = weights.data();
+  const Weights kept(std::make_shared<AlignedBuffer>(std::move(weights)), data);
+  return share_ ? share_(kept, floats) : kept;
+}
+
 void Planner::finish(const std::string& what) {
   std::string& text = plan_.description;
   text = what + ": " + name(plan_.backend) + ", " + name(plan_.isa);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include "contract/tuning.h"
 #include "hwy_kernels/kernels.h"
 #include "jit_kernels/kernels.h"
+#include "runtime/aligned_buffer.h"
 #include "runtime/errors.h"
 #include "turnpike/plan.h"
 
@@ -71,6 +73,13 @@ class Planner {
   }
   [[nodiscard]] Isa isa() const { return plan_.isa; }
 
+  // Packed weights, which are final. A model may have used the same ones before, and then gets
+  // those in their place.
+  using Weights = std::shared_ptr<const float>;
+  using Share = std::function<Weights(Weights, Index floats)>;
+  Weights keep(AlignedBuffer weights, Index floats) const;
+  void share_weights(Share share) { share_ = std::move(share); }
+
   // Completes the plan's description, which starts with `what`.
   void finish(const std::string& what);
 
@@ -90,6 +99,7 @@ class Planner {
   PlanData& plan_;
   Backend wanted_;
   Tuning tuning_;
+  Share share_;
   std::string reason_;  // for the first kernel that `automatic` left to Highway
 };
 

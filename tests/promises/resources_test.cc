@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "models/model_check.h"
+#include "networks/onnx_writer.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
 #include "support/capped_new.h"
@@ -266,6 +267,32 @@ TEST_CASE("so are small files of absurd models" * doctest::skip(kSanitized || !h
     CAPTURE(i);
     check_refused_cheaply([&] { return load(files[i]).error(); });
   }
+}
+
+TEST_CASE("an unrolled loop holds its weights once" * doctest::skip(!has_models())) {
+  constexpr int kSteps = 20;
+  // Each step multiplies by the identity, but for its last weight.
+  const auto blocks_held = [](float growth) {
+    onnx::Model model;
+    model.input("x0", {1, 2}).output("x" + std::to_string(kSteps));
+    float factor = 1;
+    for (int step = 0; step < kSteps; ++step) {
+      const std::string number = std::to_string(step);
+      const float last = 2 + growth * static_cast<float>(step);
+      factor *= last;
+      model.constant("w" + number, onnx::floats({2, 2}, {1, 0, 0, last}));
+      model.node("MatMul", {"x" + number, "w" + number}, {"x" + std::to_string(step + 1)});
+    }
+    const long before = allocations.live;
+    const auto network = made(tp::Network::load(model.bytes(), {}, {tp::Backend::highway}));
+    const long held = allocations.live - before;
+    tp::NetworkState state = made(network.make_state());
+    std::array<float, 2> values = {1, 1};
+    ok(network.run({values}, {values}, state));
+    CHECK(values == std::array<float, 2>{1, factor});
+    return held;
+  };
+  CHECK(blocks_held(0) + kSteps - 1 <= blocks_held(1));
 }
 
 TEST_SUITE_END();

@@ -75,27 +75,32 @@ Tensor Builder::scalar(Type type, double value) {
 Tensor Builder::add(Node node) {
   if (std::ssize(graph.nodes) == kMostNodes)
     fail(ErrorCode::limit_exceeded, {"the model has more than ", kMostNodes, " operations"});
-  const Index count = checked_count_of(node.shape);
   const auto is_constant = [&](int n) { return Tensor{this, n}.is_constant(); };
-  std::optional<Kind> folded;
-  if (count == 0) {
-    folded = Constant{std::make_shared<Values>()};
-  } else if (!node.from.empty() && std::ranges::all_of(node.from, is_constant) &&
-             !has_several_results(node)) {
-    if (node.as<Reshape>() != nullptr) {
-      folded = graph.nodes[node.from[0]].kind;
-    } else {
-      folded_bytes_ += count * (node.type == Type::int64 ? 8 : kFloatBytes);
-      if (folded_bytes_ > kMostFoldedBytes) {
-        fail(ErrorCode::limit_exceeded,
-             {"the constants that the model computes take more than ", kMostFoldedBytes, " bytes"});
-      }
-      folded = Constant{std::make_shared<Values>(evaluate(graph, node, options_))};
-    }
+  if (checked_count_of(node.shape) == 0 ||
+      (!node.from.empty() && std::ranges::all_of(node.from, is_constant) &&
+       !has_several_results(node))) {
+    node.kind = fold(node);
+    node.from.clear();
   }
-  if (folded) node = {*std::move(folded), node.type, std::move(node.shape)};
   graph.nodes.push_back(std::move(node));
   return {this, static_cast<int>(graph.nodes.size()) - 1};
+}
+
+Constant Builder::fold(const Node& node) {
+  const Index count = count_of(node.shape);
+  if (count == 0) return {std::make_shared<Values>()};
+  if (node.as<Reshape>() != nullptr) return std::get<Constant>(graph.nodes[node.from[0]].kind);
+  std::shared_ptr<const Values> fresh;
+  const auto* transpose = node.as<Transpose>();
+  auto& values = transpose != nullptr ? transposed_[{node.from[0], transpose->order}] : fresh;
+  if (values) return {values};
+  folded_bytes_ += count * width_of(node.type) * kFloatBytes;
+  if (folded_bytes_ > kMostFoldedBytes) {
+    fail(ErrorCode::limit_exceeded,
+         {"the constants that the model computes take more than ", kMostFoldedBytes, " bytes"});
+  }
+  values = std::make_shared<Values>(evaluate(graph, node, options_));
+  return {values};
 }
 
 Graph Builder::finish(std::span<const Tensor> outputs) && {

@@ -7,6 +7,7 @@
 // computed at once, exactly for integers. Moving values about costs nothing until they are used.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "graph/tensors/graph.h"
@@ -61,8 +62,12 @@ class Builder {
   Graph graph;
 
  private:
+  Constant fold(const Node& node);
+
   Options options_;
   Index folded_bytes_ = 0;
+  // Of constants, by their number and the order: each step of an unrolled loop asks for the same.
+  std::map<std::pair<int, Indices>, std::shared_ptr<const Values>> transposed_;
 };
 
 inline const Node& Tensor::node() const { return builder->graph.nodes[number]; }

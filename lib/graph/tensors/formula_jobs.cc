@@ -64,16 +64,23 @@ Index take_run(std::vector<Access>& sides) {
   return 1;
 }
 
+// The outer axes and the inner ones each have a list, of about the square root of all places.
 std::unique_ptr<Layer> list_layer(std::string name, std::vector<Access> sides) {
   const Index floats = take_run(sides);
   const Indices order = order_of(sides[0]);
-  for (Access& side : sides) side.offset = 0;
-  const Indices to = offsets_of(transposed(sides[0], order));
-  const Indices from = offsets_of(transposed(sides[1], order));
-  std::vector<ListCopyLayer::Places> list(to.size());
-  for (std::size_t i = 0; i < to.size(); ++i)
-    list[i] = {static_cast<std::int32_t>(to[i]), static_cast<std::int32_t>(from[i])};
-  return std::make_unique<ListCopyLayer>(std::move(name), std::move(list), floats);
+  const Index count = count_of(sides[0].shape());
+  auto middle = order.end();
+  for (Index inner = 1; inner * inner < count;) inner *= sides[0].axes[*--middle].size;
+  const auto places = [&](const Indices& axes) {
+    const Indices to = offsets_of({-1, 0, transposed(sides[0], axes).axes});
+    const Indices from = offsets_of({-1, 0, transposed(sides[1], axes).axes});
+    std::vector<ListCopyLayer::Places> list(to.size());
+    for (std::size_t i = 0; i < to.size(); ++i)
+      list[i] = {static_cast<std::int32_t>(to[i]), static_cast<std::int32_t>(from[i])};
+    return list;
+  };
+  return std::make_unique<ListCopyLayer>(std::move(name), places({order.begin(), middle}),
+                                         places({middle, order.end()}), floats);
 }
 
 std::unique_ptr<Layer> integer_layer(std::string name, const Schedule& schedule, const Job& job,

@@ -1,4 +1,6 @@
 // Takes a source through the passes, to the public plan.
+#include <map>
+
 #include "graph/tensors/network_plan.h"
 
 #include "graph/tensors/passes.h"
@@ -20,6 +22,19 @@ Schedule schedule_of(Ports& ports, const Tuning& tuning, WeightStorage storage, 
   fit_constants(schedule, tuning);
   return schedule;
 }
+
+// An unrolled loop uses its weights again and again. They are compared byte by byte.
+class SharedWeights {
+ public:
+  Planner::Weights operator()(const Planner::Weights& weights, Index floats) {
+    const std::string_view bytes(reinterpret_cast<const char*>(weights.get()),
+                                 floats * kFloatBytes);
+    return known_.try_emplace(bytes, weights).first->second;
+  }
+
+ private:
+  std::map<std::string_view, Planner::Weights> known_;
+};
 
 // With f16 weights, widening them is most of the work of a single row.
 Options with_best_isa(Options options, WeightStorage storage) {
@@ -77,6 +92,7 @@ Result<Network> make_network(const std::function<NetworkSource()>& read, const N
     }
     const Schedule schedule = schedule_of(ports, planner.tuning(), desc.storage, left_out);
     list_ports(*plan, ports, schedule);
+    planner.share_weights(SharedWeights());
     const Runner& runner = plan->runner.emplace(
         planner, schedule, !left_out[static_cast<std::size_t>(Pass::share_memory)]);
     planner.finish("network of " + std::to_string(runner.steps()) + " steps");
