@@ -12,23 +12,6 @@ using Bytes = std::vector<std::uint8_t>;
 
 constexpr int kNetworksPerSeed = 25;
 
-// Calls body(network, seed) for each seed. With TURNPIKE_TEST_SAVE=FOLDER, FOLDER/NAME holds a
-// network while it is tested, and keeps it if body returns false, or never returns.
-template <typename Body>
-void on_each_network(const char* name, const Body& body) {
-  const char* given = std::getenv("TURNPIKE_TEST_SAVE");
-  const auto folder = std::filesystem::path(given != nullptr ? given : "") / name;
-  for (int seed = 0; seed < kNetworksPerSeed * model_seeds(); ++seed) {
-    CAPTURE(seed);
-    const RandomNetwork file = random_network(seed);
-    if (given != nullptr) save(file, folder);
-    if (!body(file, seed) || given == nullptr) continue;
-    auto path = folder / file.answers.metadata.at("file");
-    std::filesystem::remove(path);
-    std::filesystem::remove(path.replace_extension(".safetensors"));
-  }
-}
-
 bool is_right(const RandomNetwork& file, const Target& target, LeftOut left_out) {
   const std::string problem = problem_with_network(
       "", file.answers, target, [&](const auto&, const auto&, const auto& options) {
@@ -97,64 +80,73 @@ void hand_over(const tp::Network& network, const tp::NetworkState& from, tp::Net
   }
 }
 
+bool is_right_in_narrow_storage(RandomNetwork file, const Target& target, int seed) {
+  file.desc.storage = seed % 3 == 0 ? tp::WeightStorage::bf16 : tp::WeightStorage::f16;
+  INFO("in narrow storage");
+  // Scaled weights would no longer fit.
+  constexpr auto kFoldScales = static_cast<std::size_t>(tp::detail::tensors::Pass::fold_scales);
+  return !file.fits_any_storage || is_right(file, target, LeftOut().set(kFoldScales));
+}
+
+bool keeps_its_bits(const RandomNetwork& file, const Target& target) {
+  INFO(target.name());
+  tp::Options options = target.options();
+  const auto network = made(tp::Network::load(file.model, file.desc, options));
+  ThreadExecutor executor = {3};
+  options.executor = executor.get();
+  const auto threaded = made(tp::Network::load(file.model, file.desc, options));
+  tp::NetworkState threaded_state = made(threaded.make_state());
+  tp::NetworkState state = made(network.make_state());
+  tp::NetworkState in_place = made(network.make_state());
+  tp::NetworkState copied = made(network.make_state());
+  tp::NetworkState set = made(network.make_state());
+  // These have run once more, so that a state with two halves is at its other one.
+  for (tp::NetworkState* used : {&in_place, &copied, &set}) run_on_nan(network, *used);
+  in_place.reset();
+  bool is_good = true;
+  const auto expect = [&](bool is_same, const std::string& how) {
+    CHECK_MESSAGE(is_same, "other bits ", how);
+    is_good = is_good && is_same;
+  };
+  for (const Index call : {0, 1, 0}) {
+    ok(copied.copy_from(state));
+    hand_over(network, state, set);
+    const std::vector<Bytes> want = outputs_of(network, file, call, state);
+    expect(outputs_in_place(network, file, call, in_place) == want, "in place");
+    expect(outputs_of(network, file, call, copied) == want, "after copy_from");
+    expect(outputs_of(network, file, call, set) == want, "after get and set");
+    expect(outputs_of(threaded, file, call, threaded_state) == want, "with an executor");
+  }
+  return is_good;
+}
+
+// It stops at the first failure, which the others would bury.
+bool passes(const RandomNetwork& file, int seed) {
+  const std::vector<Target> all = targets();
+  Random random(seed);
+  const Target& one = all[random.between(0, std::ssize(all) - 1)];
+  std::vector<LeftOut> ways = ways_to_leave_out();
+  ways.emplace_back(static_cast<unsigned>(random.between(0, (1 << kPasses) - 1)));
+  return std::ranges::all_of(all, [&](const Target& each) { return is_right(file, each, {}); }) &&
+         std::ranges::all_of(ways,
+                             [&](LeftOut left_out) { return is_right(file, one, left_out); }) &&
+         is_right_in_narrow_storage(file, one, seed) && keeps_its_bits(file, one);
+}
+
 TEST_SUITE_BEGIN("random_networks");
 
-TEST_CASE("they match the reference on every target, and without each pass") {
-  on_each_network("values", [](const RandomNetwork& file, int seed) {
-    const std::vector<Target> all = targets();
-    std::vector<LeftOut> ways = ways_to_leave_out();
-    ways.emplace_back(static_cast<unsigned>(Random(seed).between(0, (1 << kPasses) - 1)));
-    // The first failure of a network is enough, and the others would bury it.
-    return std::ranges::all_of(all, [&](const Target& on) { return is_right(file, on, {}); }) &&
-           std::ranges::all_of(ways, [&](LeftOut left_out) {
-             return is_right(file, all[seed % all.size()], left_out);
-           });
-  });
-}
-
-TEST_CASE("so they do in narrow storage, if their weights fit") {
-  on_each_network("storage", [](RandomNetwork file, int seed) {
-    if (!file.fits_any_storage) return true;
-    file.desc.storage = seed % 2 == 0 ? tp::WeightStorage::f16 : tp::WeightStorage::bf16;
-    // Scaled weights would no longer fit.
-    const auto left_out =
-        LeftOut().set(static_cast<std::size_t>(tp::detail::tensors::Pass::fold_scales));
-    return is_right(file, targets()[seed / 2 % targets().size()], left_out);
-  });
-}
-
-TEST_CASE(
-    "the bits are the same in place, with an executor, and from a state that is handed over") {
-  on_each_network("bits", [](const RandomNetwork& file, int seed) {
-    tp::Options options = targets()[seed % targets().size()].options();
-    const auto network = made(tp::Network::load(file.model, file.desc, options));
-    ThreadExecutor executor = {3};
-    options.executor = executor.get();
-    const auto threaded = made(tp::Network::load(file.model, file.desc, options));
-    tp::NetworkState threaded_state = made(threaded.make_state());
-    tp::NetworkState state = made(network.make_state());
-    tp::NetworkState in_place = made(network.make_state());
-    tp::NetworkState copied = made(network.make_state());
-    tp::NetworkState set = made(network.make_state());
-    // These have run once more, so that a state with two halves is at its other one.
-    for (tp::NetworkState* used : {&in_place, &copied, &set}) run_on_nan(network, *used);
-    in_place.reset();
-    bool is_good = true;
-    const auto expect = [&](bool is_same, const std::string& how) {
-      CHECK_MESSAGE(is_same, "other bits ", how);
-      is_good = is_good && is_same;
-    };
-    for (const Index call : {0, 1, 0}) {
-      ok(copied.copy_from(state));
-      hand_over(network, state, set);
-      const std::vector<Bytes> want = outputs_of(network, file, call, state);
-      expect(outputs_in_place(network, file, call, in_place) == want, "in place");
-      expect(outputs_of(network, file, call, copied) == want, "after copy_from");
-      expect(outputs_of(network, file, call, set) == want, "after get and set");
-      expect(outputs_of(threaded, file, call, threaded_state) == want, "with an executor");
-    }
-    return is_good;
-  });
+TEST_CASE("seeded networks match the reference, however they are loaded and run") {
+  const char* folder = std::getenv("TURNPIKE_TEST_SAVE");
+  for (int seed = 0; seed < kNetworksPerSeed * model_seeds(); ++seed) {
+    CAPTURE(seed);
+    const RandomNetwork file = random_network(seed);
+    // Beforehand, so that a network that crashes is kept too.
+    if (folder != nullptr) save(file, folder);
+    if (!passes(file, seed) || folder == nullptr) continue;
+    auto path = std::filesystem::path(folder) / file.answers.metadata.at("file");
+    std::filesystem::remove(path);
+    std::filesystem::remove(path.replace_extension(".safetensors"));
+  }
 }
 
 TEST_SUITE_END();

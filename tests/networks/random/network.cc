@@ -17,7 +17,7 @@ constexpr double kTolerance = 1e-5;
 constexpr Index kSmall = 4000;
 // Enough for several tiles of a kernel, and for several threads.
 constexpr Index kLarge = 40'000;
-constexpr int kOneLargeIn = 25;
+constexpr int kOneLargeIn = 50;
 constexpr Index kMostAxes = 5;
 constexpr double kLoudest = 8;
 

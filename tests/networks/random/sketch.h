@@ -72,9 +72,9 @@ class Sketch {
   Value scalar(Type type, double value) { return constant(type, {{}, {value}}); }
   Value list(const Ints& values);
 
-  Values node(std::string_view op, const Values& inputs, const Attributes& attributes,
+  Values node(std::string_view op, const Values& from, const Attributes& attributes,
               const std::vector<Result>& results, std::function<Tensors(const Tensors&)> compute);
-  Value node(std::string_view op, const Values& inputs, const Attributes& attributes, Result result,
+  Value node(std::string_view op, const Values& from, const Attributes& attributes, Result result,
              const std::function<Tensor(const Tensors&)>& compute);
 
   // The largest magnitude, with one set of random inputs.
