@@ -251,7 +251,13 @@ struct Tuning {
     static constexpr Index kMostRepeatedValues = 1024;
     // Beyond this many rows, a product gains more from rows that are neighbours than from more.
     static constexpr Index kEnoughRows = 4 * Index{kMostTileRows};
-    // A padded convolution has a kernel for each border, and generating them is most of the time
+    // What the convolution op spends before its first product, in multiply-adds of vectors.
+    static constexpr double kConvolutionCall = 4 * Convolution::kCall;
+    // Trying other ways to convolve takes load time. Full tiles come this close to the least cost.
+    static constexpr double good_enough(double least) {
+      return 1.15 * least + 2 * kConvolutionCall;
+    }
+    // A padded image has kernels for its edges and corners, and generating them is most of the time
     // of a load. That gains nothing from this depth on, nor on this small a share of a run.
     static constexpr Index kLeastDepthOnHighway = 128;
     static constexpr double kMostShareOnHighway = 0.01;

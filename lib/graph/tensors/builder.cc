@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "graph/tensors/runner.h"
 #include "ops/activations.h"
 #include "ops/formula_builder.h"
 #include "ops/integer_layer.h"
+#include "runtime/errors.h"
 
 namespace turnpike::detail::tensors {
 namespace {
@@ -84,23 +84,6 @@ Tensor Builder::add(Node node) {
   }
   graph.nodes.push_back(std::move(node));
   return {this, static_cast<int>(graph.nodes.size()) - 1};
-}
-
-Constant Builder::fold(const Node& node) {
-  const Index count = count_of(node.shape);
-  if (count == 0) return {std::make_shared<Values>()};
-  if (node.as<Reshape>() != nullptr) return std::get<Constant>(graph.nodes[node.from[0]].kind);
-  std::shared_ptr<const Values> fresh;
-  const auto* transpose = node.as<Transpose>();
-  auto& values = transpose != nullptr ? transposed_[{node.from[0], transpose->order}] : fresh;
-  if (values) return {values};
-  folded_bytes_ += count * width_of(node.type) * kFloatBytes;
-  if (folded_bytes_ > kMostFoldedBytes) {
-    fail(ErrorCode::limit_exceeded,
-         {"the constants that the model computes take more than ", kMostFoldedBytes, " bytes"});
-  }
-  values = std::make_shared<Values>(evaluate(graph, node, options_));
-  return {values};
 }
 
 Graph Builder::finish(std::span<const Tensor> outputs) && {

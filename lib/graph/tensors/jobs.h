@@ -48,7 +48,9 @@ struct Job {
   // For the kinds whose layout is fixed: the layer, and the count of its Call.
   MakeLayer make = {};
   Index count = 1;
-  // For a convolution: the terms of each sum, the cost of all, and the vectors that they fill.
+  // For a convolution: whether both axes are padded, the terms of each sum, the cost of all, and
+  // the vectors that they fill.
+  bool has_corners = false;
   Index depth = 0;
   double cost = 0;
   double vectors = 0;

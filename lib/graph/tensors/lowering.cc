@@ -117,10 +117,7 @@ Pieces Lowerer::lower(const Node& /*node*/, const Input& /*kind*/) { return tens
 Pieces Lowerer::lower(const Node& node, const Constant& kind) {
   if (is_uniform(kind.values->floats))
     return whole(node.shape, Expression::of(kind.values->floats[0]));
-  const Access access =
-      schedule_.add_store(node.type, node.shape, range(0, std::ssize(node.shape)));
-  schedule_.stores.back().constant = kind.values;
-  return whole(access);
+  return whole(constant(node.type, node.shape, kind.values));
 }
 
 Pieces Lowerer::lower(const Node& node, const Reshape& /*kind*/) {

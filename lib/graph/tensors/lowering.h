@@ -44,9 +44,9 @@ class Lowerer {
   Access stored(int n, const Indices& order);
   // Leaves no piece that computes.
   void settle(int n);
-  Access constant(const Shape& shape, std::vector<float> values);
+  Access constant(Type type, const Shape& shape, std::shared_ptr<const Values> values);
 
-  // ---- Each kind of node gives its pieces: lowering.cc, lower_products.cc and lower_layers.cc
+  // ---- Each kind of node gives its pieces: lowering.cc and lower_*.cc
   Pieces lower(const Node& node, const Input& kind);
   Pieces lower(const Node& node, const Constant& kind);
   Pieces lower(const Node& node, const Reshape& kind);
@@ -66,6 +66,10 @@ class Lowerer {
   Pieces lower(const Node& node, const Pooling& kind);
   Pieces lower(const Node& node, const Recur& kind);
 
+  // A constant times the scale, where output_of(i) is the output that value i belongs to.
+  Access weights_of(const Node& node, const Affine& affine,
+                    const std::function<Index(Index)>& output_of);
+  Access bias_of(const Affine& affine, Index outputs);
   // All are [..., depth, outputs]. Returns the sums, without the depth.
   Access multiply(Access x, Access weights, const Access& bias);
   void pack_ahead(Job& product);

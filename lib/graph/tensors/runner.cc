@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "graph/tensors/lowering.h"
-#include "graph/tensors/passes.h"
 #include "runtime/validation.h"
 
 namespace turnpike::detail::tensors {
@@ -21,7 +19,7 @@ std::unique_ptr<Layer> layer_of(Planner& planner, const Schedule& schedule, cons
     return job.kind == Job::Kind::product ? product_layer(planner, schedule, job)
                                           : formula_layer(planner, schedule, job);
   };
-  if (job.kind == Job::Kind::convolution && !planner.must_generate() &&
+  if (job.has_corners && !planner.must_generate() &&
       (job.depth >= Tuning::Networks::kLeastDepthOnHighway ||
        job.cost < whole_cost * Tuning::Networks::kMostShareOnHighway))
     return planner.on_highway(make);
@@ -124,26 +122,6 @@ Status Runner::explain(const Fault& fault) const {
                  {"got ", fault.what, " ", fault.value, " in step ", number});
   return error(ErrorCode::out_of_range, {"got ", fault.what, " ", fault.value, " in step ", number,
                                          ", expected ", fault.least, " to ", fault.most});
-}
-
-Values evaluate(const Graph& graph, const Node& node, const Options& options) {
-  Graph alone = {{}, {}, {static_cast<int>(node.from.size())}};
-  for (const int from : node.from) alone.nodes.push_back(graph.nodes[from]);
-  for (int i = 0; int& from : alone.nodes.emplace_back(node).from) from = i++;
-  PlanData plan;
-  Planner planner(options, plan);
-  Schedule schedule = lower(alone, {}, planner.tuning(), WeightStorage::f32, {});
-  fit_constants(schedule, planner.tuning());
-  const Runner runner(planner, schedule, false);
-  Runner::Memory memory = runner.make_memory();
-  if (!runner.run(memory, [](Index /*step*/) {}))
-    fail(ErrorCode::out_of_range, {"an index is out of range, or an integer is divided by 0"});
-  const auto values = [&]<typename T>(const T* first) {
-    return std::vector<T>(first, first + count_of(node.shape));
-  };
-  if (node.type == Type::int64)
-    return {{}, values(static_cast<const Index*>(runner.output(memory, 0)))};
-  return {values(static_cast<const float*>(runner.output(memory, 0)))};
 }
 
 }  // namespace turnpike::detail::tensors

@@ -76,7 +76,4 @@ class Runner {
   Index size_ = 0;
 };
 
-// The values of a node that reads only constants of the graph.
-Values evaluate(const Graph& graph, const Node& node, const Options& options);
-
 }  // namespace turnpike::detail::tensors

@@ -122,9 +122,9 @@ void Lowerer::settle(int n) {
   }
 }
 
-Access Lowerer::constant(const Shape& shape, std::vector<float> values) {
-  Access access = schedule_.add_store(Type::float32, shape, range(0, std::ssize(shape)));
-  schedule_.stores.back().constant = std::make_shared<Values>(Values{std::move(values)});
+Access Lowerer::constant(Type type, const Shape& shape, std::shared_ptr<const Values> values) {
+  Access access = schedule_.add_store(type, shape, range(0, std::ssize(shape)));
+  schedule_.stores.back().constant = std::move(values);
   return access;
 }
 
