@@ -14,14 +14,16 @@ class TemporaryFolder {
  public:
   TemporaryFolder() {
     do {
-      path = std::filesystem::temp_directory_path() / ("turnpike-" + std::to_string(std::random_device()()));
+      path = std::filesystem::temp_directory_path() /
+             ("turnpike-" + std::to_string(std::random_device()()));
     } while (!std::filesystem::create_directory(path));
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder() { std::filesystem::remove_all(path); }
 
-  [[nodiscard]] std::filesystem::path write(const std::filesystem::path& name, std::string_view text) const {
+  [[nodiscard]] std::filesystem::path write(const std::filesystem::path& name,
+                                            std::string_view text) const {
     REQUIRE((std::ofstream(path / name, std::ios::binary) << text).good());
     return path / name;
   }

@@ -127,7 +127,7 @@ Tensor round_to(Tensor x, DataType type) {
     const Tensor large = v * like(v, std::ldexp(1, bits) + 1);
     return large - (large - v);
   };
-  const auto is_below = [size = apply(FormulaOp::abs, {x})](double limit) {
+  const auto is_below = [size = tensors::apply(FormulaOp::abs, {x})](double limit) {
     return size < like(size, limit);
   };
   const Tensor infinite = x * like(x, INFINITY);
@@ -135,7 +135,8 @@ Tensor round_to(Tensor x, DataType type) {
     const Tensor scale = select(is_below(1), like(x, 1), like(x, 0x1p32));
     return select(is_below(INFINITY), shorten(x / scale, 16) * scale, infinite);
   }
-  const Tensor subnormal = apply(FormulaOp::round, {x * like(x, 0x1p24)}) * like(x, 0x1p-24);
+  const Tensor subnormal =
+      tensors::apply(FormulaOp::round, {x * like(x, 0x1p24)}) * like(x, 0x1p-24);
   return select(is_below(0x1p-14), subnormal, select(is_below(65520), shorten(x, 13), infinite));
 }
 
