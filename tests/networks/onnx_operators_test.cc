@@ -252,6 +252,14 @@ TEST_CASE("windows are padded as auto_pad and output_shape say") {
       .gives_all({int64s({1, 1, 1, 1}, {9}), int64s({1, 1, 1, 1}, {2})});
 }
 
+TEST_CASE("a convolution does not store the padding that its stride skips") {
+  constexpr Index kFar = Index{1} << 27;
+  Single{"Conv",
+         {Data{{1, 1, 2, 2}, {1, 2, 3, 4}}, floats({1, 1, 2, 2}, {1, 10, 100, 1000})},
+         {{"pads", Ints(4, kFar)}, {"strides", Ints(2, kFar)}}}
+      .gives({{1, 1, 3, 3}, {0, 0, 0, 0, 4321, 0, 0, 0, 0}});
+}
+
 TEST_CASE("recurrent layers take directions, lengths, activations and a clip") {
   // h = f(x + h), for two steps of two streams.
   const Data x = {{2, 2, 1}, {1, -2, 3, -4}};

@@ -149,8 +149,13 @@ Pieces Lowerer::lower(const Node& node, const Convolve& kind) {
   // Positions in the lanes gain nothing if the channels fill them.
   const Index in_lanes = outputs == 1 ? desc.groups : outputs;
   const std::span tried(ways, in_lanes % tuning_.unit.lanes == 0 ? 2 : 3);
+  // The first way stores all of the padding, also what a long stride skips.
+  double padded = real(node.shape[0] * desc.input_channels);
+  for (const ConvAxis& axis : desc.axes)
+    padded *= real(std::max<Index>(1, axis.pad_before + axis.size + axis.pad_after));
+  const bool needs_the_op = desc.transposed || padded > kMostValues;
   return whole(
-      cheapest(node, tried.subspan(desc.transposed ? 1 : 0), Tuning::Networks::good_enough(least)));
+      cheapest(node, tried.subspan(needs_the_op ? 1 : 0), Tuning::Networks::good_enough(least)));
 }
 
 }  // namespace turnpike::detail::tensors
