@@ -1,6 +1,7 @@
 // A program of its own, because it replaces malloc and the mutex calls, as sanitizers do too.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <turnpike/turnpike_c.h>
 #include <ucontext.h>
 
 #include "models/model_check.h"
@@ -197,6 +198,36 @@ TEST_CASE("a network refuses safely" * doctest::skip(!has_models())) {
                  !state.get("a name that no carried value has", y) &&
                  !state.set("keys", std::span(far).first(1));
         }) == 0);
+}
+
+TEST_CASE("a network keeps the promises when called from C" * doctest::skip(!has_models())) {
+  const SmallNetwork file = attention_network();
+  const turnpike_network_carry carry = {"next", "keys"};
+  const turnpike_network_desc desc = {sizeof desc, nullptr, 0, nullptr, 0, &carry, 1, 0};
+  turnpike_plan* plan = nullptr;
+  turnpike_network_state* state = nullptr;
+  turnpike_network_state* other = nullptr;
+  turnpike_error error;
+  REQUIRE(turnpike_network_load_bytes(file.model.data(), file.model.size(), &desc, nullptr, &plan,
+                                      &error) == TURNPIKE_OK);
+  REQUIRE(turnpike_network_make_state(plan, &state, &error) == TURNPIKE_OK);
+  REQUIRE(turnpike_network_make_state(plan, &other, &error) == TURNPIKE_OK);
+  // The keys are x transposed, so one buffer serves as both.
+  Floats x(file.inputs, 1), y(file.outputs);
+  const turnpike_input_buffer input = {TURNPIKE_ELEMENT_FLOAT32, x.data(), x.size()};
+  const turnpike_output_buffer keys = {TURNPIKE_ELEMENT_FLOAT32, x.data(), x.size()};
+  const turnpike_output_buffer output = {TURNPIKE_ELEMENT_FLOAT32, y.data(), y.size()};
+  CHECK(under_watch([&] {
+          return turnpike_network_run(plan, &input, 1, &output, 1, state, &error) == TURNPIKE_OK &&
+                 turnpike_network_run(plan, &input, 0, &output, 1, state, &error) != TURNPIKE_OK &&
+                 turnpike_network_state_get(state, "keys", &keys, &error) == TURNPIKE_OK &&
+                 turnpike_network_state_set(other, "keys", &input, &error) == TURNPIKE_OK &&
+                 turnpike_network_state_copy_from(other, state, &error) == TURNPIKE_OK &&
+                 turnpike_network_state_reset(state, &error) == TURNPIKE_OK;
+        }) == 0);
+  turnpike_network_state_destroy(other);
+  turnpike_network_state_destroy(state);
+  turnpike_plan_destroy(plan);
 }
 
 }  // namespace
