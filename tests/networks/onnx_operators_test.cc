@@ -30,13 +30,13 @@ TEST_CASE("casts truncate, and wrap around in narrow types") {
 
 TEST_CASE("casts to 16-bit floats round to the nearest, with ties to even") {
   Single{"Cast",
-         {Data{{8}, {1 + 0x1p-11, -1 - 0x3p-11, 0.1, 0x5p-25, 65519, -65520, 0, INFINITY}}},
+         {Data{{8}, {1 + 0x1p-11, -1 - 0x3p-11, 0.1, 0x5p-25, 65519, -65520, 0, kInfinity}}},
          {to(Type::float16)}}
-      .gives({{8}, {1, -1 - 0x1p-9, 0x1.998p-4, 0x1p-23, 65504, -INFINITY, 0, INFINITY}}, 0);
+      .gives({{8}, {1, -1 - 0x1p-9, 0x1.998p-4, 0x1p-23, 65504, -kInfinity, 0, kInfinity}}, 0);
   Single{"Cast",
-         {Data{{6}, {1 + 0x1p-8, -1 - 0x3p-8, 0.1, 0x1.018p120, 0x1.ffp127, -INFINITY}}},
+         {Data{{6}, {1 + 0x1p-8, -1 - 0x3p-8, 0.1, 0x1.018p120, 0x1.ffp127, -kInfinity}}},
          {to(Type::bfloat16)}}
-      .gives({{6}, {1, -1 - 0x1p-6, 0x1.9ap-4, 0x1.02p120, INFINITY, -INFINITY}}, 0);
+      .gives({{6}, {1, -1 - 0x1p-6, 0x1.9ap-4, 0x1.02p120, kInfinity, -kInfinity}}, 0);
 }
 
 TEST_CASE("a value keeps its narrow type from node to node") {
@@ -194,6 +194,10 @@ TEST_CASE("Resize places its outputs by each transformation") {
           {"coordinate_transformation_mode", "tf_crop_and_resize"},
           {"extrapolation_value", 9.0f}}}
       .gives({{5}, {2.5, 3.25, 4, 9, 9}});
+  Single{"Resize",
+         {counting({4}), floats({2}, {0, 0.5f}), kNone, list({4})},
+         {{"mode", "linear"}, {"coordinate_transformation_mode", "tf_crop_and_resize"}}}
+      .gives({{4}, {1, 1.5, 2, 2.5}});
   Single{"Resize", {counting({2}), floats({1}, {2})}, {{"mode", "linear"}}, 10}.gives(
       {{4}, {1, 1.5, 2, 2}});
 }
@@ -282,6 +286,8 @@ TEST_CASE("recurrent layers take directions, lengths, activations and a clip") {
           {"activations", Names{"LeakyRelu"}},
           {"activation_alpha", Floats{0.5f}}}}
       .gives_all({{{2, 2, 1, 1}, {4, 2, 3, -0.5}}, {{2, 1, 1}, {2, -0.5}}});
+  Single{"RNN", {Data{{1, 1, 1}, {0.5}}, one, one}, {{"activations", Names{"ScaledTanh"}}}}.gives(
+      {{1, 1, 1, 1}, {std::tanh(0.5)}});
 
   // The gates are i = 0.25, o = 0.5 and f = 1 - i, and the candidate is 2.
   Single{"LSTM",
