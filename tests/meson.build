@@ -134,7 +134,7 @@ check_cases = executable(
   'support/guarded.cc',
   link_with: case_lib,
   dependencies: [support_dep, model_dep],
-  override_options: case_options,
+  override_options: case_options + ['unity=on', 'unity_size=100'],
 )
 vad_test = executable('vad-test', 'vad_test.cc', dependencies: [support_dep, model_dep], override_options: test_options)
 

@@ -32,8 +32,9 @@ turnpike_command = executable(
   'workloads.cc',
   include_directories: '../examples',
   dependencies: tool_deps,
-  # The time goes into the libraries, and CLI11 and JSON are slow to optimise.
-  override_options: ['cpp_std=c++20', 'cpp_eh=default', 'optimization=1'],
+  # The time goes into the libraries, and CLI11 and JSON are slow to optimise. As one unit, the
+  # files compile what they share only once.
+  override_options: ['cpp_std=c++20', 'cpp_eh=default', 'optimization=1', 'unity=on', 'unity_size=100'],
   install: not meson.is_subproject(),
   install_rpath: get_option('prefix') / get_option('libdir'),
 )

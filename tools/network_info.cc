@@ -12,7 +12,7 @@ namespace tp = turnpike;
 
 namespace {
 
-struct Report {
+struct NetworkReport {
   tp::Result<tp::Network> network;
   tp::NetworkInfo info;  // the network's, or else what the file declares
   std::vector<std::string> needs = {};
@@ -20,10 +20,10 @@ struct Report {
   std::vector<std::string> suggestions = {};
 };
 
-Report examine(const ModelFile& file) {
+NetworkReport examine(const ModelFile& file) {
   const tp::NetworkInfo declared = inspect_network(file);
   check_names(declared, file.network);
-  Report report = {file.try_load<tp::Network>(file.network), declared};
+  NetworkReport report = {file.try_load<tp::Network>(file.network), declared};
   report.suggestions = likely_carries(declared, file.network);
   if (report.network) {
     report.info = report.network->info();
@@ -57,7 +57,7 @@ Json as_array(const std::vector<tp::TensorInfo>& tensors) {
   return array;
 }
 
-Json as_object(const Report& report) {
+Json as_object(const NetworkReport& report) {
   const tp::NetworkInfo& info = report.info;
   const tp::Result<tp::Network>& network = report.network;
   Json operators = Json::array();
@@ -109,7 +109,7 @@ void print_lines(const char* heading, const std::vector<std::string>& lines) {
   for (const std::string& line : lines) std::printf("  %s\n", printable(line).c_str());
 }
 
-void print_text(const Report& report) {
+void print_text(const NetworkReport& report) {
   const tp::NetworkInfo& info = report.info;
   const tp::Result<tp::Network>& network = report.network;
   print_row("Format", "ONNX, opset " + std::to_string(info.opset));
@@ -140,7 +140,7 @@ void print_text(const Report& report) {
 }  // namespace
 
 void describe_network(const ModelFile& file, bool as_json) {
-  const Report report = examine(file);
+  const NetworkReport report = examine(file);
   if (as_json) {
     print_json(as_object(report));
   } else {

@@ -6,23 +6,28 @@
 namespace test {
 namespace {
 
-using Op = tp::FormulaOp;
+using tp::FormulaOp;
 
 tp::Term operate(const std::string& name, const std::vector<tp::Term>& terms) {
   const auto activations = torch_activations();
   if (activations.contains(name) && terms.size() == 1)
     return activate(activations.at(name), terms[0]);
   if (name == "clamp" && terms.size() == 3) return clamp(terms[0], terms[1], terms[2]);
-  const std::map<std::string, Op> ops = {
-      {"USub", Op::neg},          {"Add", Op::add},        {"Sub", Op::sub},
-      {"Mult", Op::mul},          {"Div", Op::div},        {"Pow", Op::pow},
-      {"Lt", Op::less},           {"LtE", Op::less_equal}, {"Gt", Op::greater},
-      {"GtE", Op::greater_equal}, {"Eq", Op::equal},       {"NotEq", Op::not_equal},
-      {"abs", Op::abs},           {"sign", Op::sign},      {"floor", Op::floor},
-      {"ceil", Op::ceil},         {"round", Op::round},    {"sqrt", Op::sqrt},
-      {"exp", Op::exp},           {"log", Op::log},        {"erf", Op::erf},
-      {"sin", Op::sin},           {"cos", Op::cos},        {"atan", Op::atan},
-      {"minimum", Op::min},       {"maximum", Op::max},    {"where", Op::select}};
+  const std::map<std::string, FormulaOp> ops = {
+      {"USub", FormulaOp::neg},    {"Add", FormulaOp::add},
+      {"Sub", FormulaOp::sub},     {"Mult", FormulaOp::mul},
+      {"Div", FormulaOp::div},     {"Pow", FormulaOp::pow},
+      {"Lt", FormulaOp::less},     {"LtE", FormulaOp::less_equal},
+      {"Gt", FormulaOp::greater},  {"GtE", FormulaOp::greater_equal},
+      {"Eq", FormulaOp::equal},    {"NotEq", FormulaOp::not_equal},
+      {"abs", FormulaOp::abs},     {"sign", FormulaOp::sign},
+      {"floor", FormulaOp::floor}, {"ceil", FormulaOp::ceil},
+      {"round", FormulaOp::round}, {"sqrt", FormulaOp::sqrt},
+      {"exp", FormulaOp::exp},     {"log", FormulaOp::log},
+      {"erf", FormulaOp::erf},     {"sin", FormulaOp::sin},
+      {"cos", FormulaOp::cos},     {"atan", FormulaOp::atan},
+      {"minimum", FormulaOp::min}, {"maximum", FormulaOp::max},
+      {"where", FormulaOp::select}};
   return tp::FormulaBuilder::apply(choose(ops, "operation", name), terms);
 }
 

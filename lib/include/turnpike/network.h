@@ -114,6 +114,7 @@ class TypedBuffer {
   template <typename Values,
             typename T = std::remove_pointer_t<decltype(std::data(std::declval<Values&>()))>,
             typename = std::enable_if_t<kFits<T>>>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): std::data takes no TypedBuffer.
   TypedBuffer(Values&& values) noexcept : TypedBuffer(std::data(values), std::size(values)) {}
 
   ElementType type = ElementType::float32;
