@@ -218,6 +218,9 @@ link_args = []
 if host_machine.system() != 'windows'
   # Binding at load time keeps the dynamic linker out of the first run.
   link_args = cpp.get_supported_link_arguments('-Wl,--version-script=' + export_list, '-Wl,-z,now')
+  # The linker drops the functions that nothing calls, such as those that serve only models.
+  lib_args += cpp.get_supported_arguments('-ffunction-sections')
+  link_args += cpp.get_supported_link_arguments('-Wl,--gc-sections')
 endif
 
 compilation = {
