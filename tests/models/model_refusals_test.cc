@@ -187,6 +187,7 @@ TEST_CASE("each value of another type") {
 TEST_CASE("each size that is negative, fractional or absurd") {
   int count = 0;
   on_each_place([&](Json& file, const Place& place) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the place is overwritten below.
     const Json old = place.in(file);
     if (old.kind != Kind::number || old.number != std::floor(old.number) ||
         is_among(place.key, {"sample_rate", "max_value"}))
