@@ -17,10 +17,12 @@ elif host_machine.cpu_family() == 'x86'
   add_project_arguments(sse_math, language: 'cpp')
 endif
 
-# A subproject builds only the library, unless it is asked for more.
+# As a part of another project or of the Python package, only the library is built, unless more is
+# asked for.
+is_embedded = meson.is_subproject() or get_option('python')
 extras = {}
 foreach name : ['tests', 'bench', 'examples', 'tools']
-  extras += {name: get_option(name).disable_auto_if(meson.is_subproject())}
+  extras += {name: get_option(name).disable_auto_if(is_embedded)}
 endforeach
 
 subdir('hwy_kernels')

@@ -252,13 +252,13 @@ turnpike_lib = library(
   override_options: lib_options + ['unity=off'],
   version: meson.project_version(),
   soversion: '0',
-  install: not meson.is_subproject() or get_option('default_library') != 'static',
+  install: not is_embedded or get_option('default_library') != 'static',
 )
 
 turnpike_dep = declare_dependency(link_with: turnpike_lib, include_directories: public_includes)
 meson.override_dependency('turnpike', turnpike_dep)
 
-if meson.is_subproject()
+if is_embedded
   subdir_done()
 endif
 
