@@ -28,6 +28,9 @@ endforeach
 subdir('hwy_kernels')
 subdir('jit_kernels')
 subdir('lib')
+if get_option('python')
+  subdir('python')
+endif
 
 if extras['tests'].allowed() or extras['examples'].allowed() or extras['bench'].allowed()
   subdir('tests/support')
