@@ -16,7 +16,8 @@ def numbers(name: str, value: Any) -> Array:
     # PyTorch gives NumPy a layer's parameters only once they are detached.
     if getattr(value, "requires_grad", False):
         value = value.detach()
-    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+    mask = getattr(value, "mask", None)
+    if mask is not None and isinstance(value, np.ndarray) and np.any(mask):
         raise invalid(name, "masked values", "a number in every place")
     try:
         array = np.asarray(value)
@@ -56,12 +57,14 @@ def audio(name: str, value: object) -> Floats:
     """Integers of up to 32 bits are PCM, whose full scale becomes 1."""
     array = numbers(name, value)
     samples = _contiguous(array, np.float32)
+    if array.dtype.kind not in "iu" or array.itemsize > 4:
+        return samples
     # Where NumPy gives Python's own integers 32 bits, they are still plain numbers.
-    is_plain = isinstance(value, int | list | tuple) and array.dtype == np.dtype(int)
-    if array.dtype.kind in "iu" and array.itemsize <= 4 and not is_plain:
-        samples *= np.float32(2.0 ** (1 - 8 * array.itemsize))
-        if array.dtype.kind == "u":
-            samples -= np.float32(1)
+    if isinstance(value, int | list | tuple) and array.dtype == np.dtype(int):
+        return samples
+    samples *= np.float32(2.0 ** (1 - 8 * array.itemsize))
+    if array.dtype.kind == "u":
+        samples -= np.float32(1)
     return samples
 
 

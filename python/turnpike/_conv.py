@@ -31,7 +31,7 @@ class Conv(Windowed):
         y = conv(x)
 
     The first call with new spatial sizes makes a plan for them, and the 8 latest plans are kept.
-    describe(), `backend` and `isa` tell of the latest, which at first is for a single window.
+    describe(), `backend` and `isa` tell of the last one used, at first that of a single window.
 
     Args:
         weight: As the framework that `format` names has it. It is copied.

@@ -59,6 +59,7 @@ class Network(Plan):
         settings |= _descriptor(_by_name("shapes", shapes), fixed, self._carry)
         self._attach(load(path, lambda file: _native.network(file, settings)))
         self._info = network_info(self._native.info())
+        self._labels = {name: f"input {quoted(name)}" for name in self._info.inputs}
 
     @staticmethod
     def inspect(path: Source) -> NetworkInfo:
@@ -86,7 +87,10 @@ class Network(Plan):
             faults += [f"{quoted(name)} is missing" for name in wanted if name not in given]
             message = f"inputs: {', and '.join(faults)}; the network takes {listed(wanted)}"
             raise error("invalid_argument", message)
-        return {name: _fitted("input", tensor, given[name]) for name, tensor in wanted.items()}
+        return {
+            name: _fitted(self._labels[name], tensor, given[name])
+            for name, tensor in wanted.items()
+        }
 
     def _why_not(self, name: str) -> str:
         if name in self._info.carried:
@@ -148,7 +152,8 @@ class _Carried(Mapping[str, Array]):
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         index = self._index(name)
-        self._native.set(index, _fitted("carried value", self._tensors[index], values))
+        label = f"carried value {quoted(name)}"
+        self._native.set(index, _fitted(label, self._tensors[index], values))
 
     def __iter__(self) -> Iterator[str]:
         return (tensor.name for tensor in self._tensors)
@@ -160,9 +165,8 @@ class _Carried(Mapping[str, Array]):
         return repr(dict(self))
 
 
-def _fitted(role: str, tensor: TensorInfo, values: ArrayLike) -> Array:
-    name = f"{role} {quoted(tensor.name)}"
-    return with_shape(name, converted(name, values, tensor.dtype), tensor.shape)
+def _fitted(label: str, tensor: TensorInfo, values: ArrayLike) -> Array:
+    return with_shape(label, converted(label, values, tensor.dtype), tensor.shape)
 
 
 def _summary(tensors: dict[str, TensorInfo]) -> str:

@@ -38,7 +38,7 @@ class Pool(Windowed):
         means = Pool("average", adaptive=1)(x)
 
     The first call with a new shape makes a plan for it, and the 8 latest plans are kept.
-    describe(), `backend` and `isa` tell of the latest, which at first is for a single window.
+    describe(), `backend` and `isa` tell of the last one used, at first that of a single window.
 
     Args:
         kind: What a window gives.

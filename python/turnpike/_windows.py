@@ -67,15 +67,17 @@ def split_item(x: Floats, rank: int, channels_first: bool) -> tuple[int, tuple[i
 class Windowed(Plan):
     """The library's plans fix the spatial sizes, which here come with each call."""
 
-    _plans: dict[Hashable, _native.Layer]
+    _plans: dict[Hashable, tuple[_native.Layer, Callable[[object], Any]]]
 
     def _run_planned(self, x: Floats, key: Hashable, make: Callable[[], _native.Layer]) -> Any:
-        # Other threads and copies may be reading the dict, so it is replaced, never changed.
-        plans = dict(self._plans)
-        plan = plans.pop(key, None) or make()
-        self._plans = dict([*plans.items(), (key, plan)][-KEPT_PLANS:])
+        if key in (plans := self._plans):
+            plan, run = plans[key]
+        else:
+            plan = make()
+            run = plan.runner()
+            # Other threads and copies may be reading the dict, so it is replaced, never changed.
+            self._plans = dict([*plans.items(), (key, (plan, run))][-KEPT_PLANS:])
         self._native = plan
-        run = plan.runner()
         result = run(x)
         # __call__ tries this plan first next time, and must not get a pair with indices.
         if not isinstance(result, tuple):
