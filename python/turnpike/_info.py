@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, match_args=False)
 class AudioModelInfo:
     """What an audio model tells about itself.
 
@@ -45,7 +45,7 @@ class AudioModelInfo:
     output_level_dbu: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, match_args=False)
 class TensorInfo:
     """An input, an output or a carried value of a network.
 
@@ -64,7 +64,7 @@ class TensorInfo:
     has_shape: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, match_args=False)
 class NetworkInfo:
     """What a network or its file tells about itself.
 

@@ -17,6 +17,12 @@ from helpers import CLIPPER, ROOT
 MANUAL = "\n".join(
     re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.S | re.M)
 )
+NOT_FOR_STUBTEST = r"""
+# It misreads type aliases outside stubs. These modules' classes are checked by their public names.
+turnpike\._(?!native)\w+\..*
+# pybind11's own mark.
+turnpike\._native\.\w+\.__pybind11_module_local_\w+
+"""
 
 
 def run(*command, cwd=None):
@@ -69,14 +75,12 @@ def test_the_manual_runs(tmp_path):
 
 def test_types(tmp_path):
     """The package and the manual pass mypy, and the stubs match the modules."""
-    version = pytest.importorskip("mypy.version").__version__
+    pytest.importorskip("mypy")
     (tmp_path / "manual.py").write_text(MANUAL)
     # mypy reports nothing about an installed package, so it gets a copy.
     shutil.copytree(Path(turnpike.__file__).parent, tmp_path / "turnpike")
     mypy = [sys.executable, "-m", "mypy", "--strict"]
     assert "Success" in run(*mypy, "turnpike", "manual.py", cwd=tmp_path)
-    # Debian 12's stubtest takes annotated modules for stubs, and finds fault with their imports.
-    target = "turnpike._native" if version.startswith("1.0.") else "turnpike"
-    (tmp_path / "allowed").write_text(r"turnpike\._native\.\w+\.__pybind11_module_local_\w+")
+    (tmp_path / "allowed").write_text(NOT_FOR_STUBTEST)
     stubtest = [sys.executable, "-m", "mypy.stubtest", "--allowlist", "allowed"]
-    assert "Success" in run(*stubtest, target, cwd=tmp_path)
+    assert "Success" in run(*stubtest, "turnpike", cwd=tmp_path)
