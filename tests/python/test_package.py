@@ -84,3 +84,8 @@ def test_types(tmp_path):
     (tmp_path / "allowed").write_text(NOT_FOR_STUBTEST)
     stubtest = [sys.executable, "-m", "mypy.stubtest", "--allowlist", "allowed"]
     assert "Success" in run(*stubtest, "turnpike", cwd=tmp_path)
+
+
+def test_the_extension_does_not_use_numpys_c_api():
+    """If it did, a build with pybind11 before 2.12 would misread arrays under NumPy 2."""
+    assert b"_ARRAY_API" not in Path(turnpike._native.__file__).read_bytes()
