@@ -1,6 +1,6 @@
 // Between JSON text and trees.
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 #include "formats/json.h"
@@ -108,9 +108,10 @@ std::string string_of(std::string_view text, bool in_ascii) {
   return Library(text).dump(-1, ' ', in_ascii, Library::error_handler_t::replace);
 }
 
+// The library would write 48000 as 48000.0, and std::to_chars takes no double before macOS 13.3.
 std::string number_of(double value) {
-  char text[32];
-  return {text, std::to_chars(text, text + sizeof text, value).ptr};
+  const bool is_whole = std::abs(value) <= 0x1p53 && value == std::trunc(value);
+  return (is_whole ? Library(static_cast<std::int64_t>(value)) : Library(value)).dump();
 }
 
 }  // namespace

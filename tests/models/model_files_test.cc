@@ -193,7 +193,8 @@ TEST_CASE("metadata is reported, and not applied") {
   CHECK(c_text(info.author) == "J\xC3\xB6rg");
   CHECK((info.loudness == -18.5 && info.input_level_dbu == 12 && !info.output_level_dbu));
   CHECK(c_text(info.metadata).starts_with('{'));
-  CHECK(c_text(info.metadata).find("2024") != std::string::npos);
+  CHECK(c_text(info.metadata).find(R"({"year":2024})") != std::string::npos);
+  CHECK(c_text(info.metadata).find(R"("loudness":-18.5,)") != std::string::npos);
   same_bits(sound_of(model), sound_of(load(small_linear())));
 
   file = small_rtneural();
