@@ -93,9 +93,7 @@ HWY_INLINE Vec repeated(const float* x) {
 HWY_INLINE Vec load_and_move(const float*& from, Index stride) {
   const Vec v = hn::LoadU(kD, from);
   from = static_cast<const float*>(moved(from, stride));
-#if defined(__GNUC__)
-  asm("" : "+r"(from));
-#endif
+  TURNPIKE_OPAQUE(from);
   return loaded_once(v);
 }
 
@@ -209,14 +207,14 @@ HWY_INLINE Chain multiply_chain(const Tile& tile, Chain chain,
         });
       }
       if constexpr (kPrefetches && kRows >= Tuning::kLeastPrefetchingRows) {
-        prefetch_to<Cache::l2>(prefetch);
+        prefetch_to<CacheLevel::l2>(prefetch);
         prefetch += kCacheLine;
       }
       if (kPrefetches && streams) [[unlikely]] {
         constexpr int kLines = ceil_div(kRowBytes, kCacheLine);
         unrolled<kPanels * kLines>([&](int i) TURNPIKE_LAMBDA {
-          prefetch_to<Cache::l1>(weights + i / kLines * panel_bytes + Tuning::kStreamAhead +
-                                 i % kLines * kCacheLine);
+          prefetch_to<CacheLevel::l1>(weights + i / kLines * panel_bytes + Tuning::kStreamAhead +
+                                      i % kLines * kCacheLine);
         });
       }
     }

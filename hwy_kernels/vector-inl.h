@@ -76,20 +76,10 @@ HWY_INLINE void store_first(hn::Vec<Tag> v, Tag d, hn::TFromD<Tag>* to, [[maybe_
 // part of each, which costs most where it crosses a cache line.
 template <int kUses = 2>
 HWY_INLINE Vec loaded_once(Vec v) {
-#if defined(__GNUC__) && HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  if constexpr (kUses > 1) asm("" : "+v"(v.raw));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  if constexpr (kUses > 1) TURNPIKE_OPAQUE_VECTOR(v.raw);
 #endif
   return v;
-}
-
-// Highway's own Prefetch goes to L1 only. The values are the builtin's degrees of locality.
-enum class Cache { l2 = 2, l1 = 3 };
-
-template <Cache kCache>
-HWY_INLINE void prefetch_to([[maybe_unused]] const void* address) {
-#if !HWY_COMPILER_MSVC
-  __builtin_prefetch(address, 0, static_cast<int>(kCache));
-#endif
 }
 
 // One vector's worth of a loop over elements of type T: a whole vector, or the tail.
@@ -116,11 +106,7 @@ struct Chunk {
 
 // Marks a lambda that is part of a kernel's inner loop.
 #ifndef TURNPIKE_LAMBDA
-#if HWY_COMPILER_MSVC || defined(TURNPIKE_NO_FORCED_INLINE)
-#define TURNPIKE_LAMBDA HWY_ATTR
-#else
-#define TURNPIKE_LAMBDA HWY_ATTR __attribute__((always_inline))
-#endif
+#define TURNPIKE_LAMBDA HWY_ATTR TURNPIKE_INLINE_LAMBDA
 #endif
 
 // Calls body(i) for i below kCount, unrolled, so that arrays indexed by i stay in registers.

@@ -36,7 +36,7 @@ class Vec {
   Vec(Vec&& other) noexcept;
   Vec& operator=(Vec other) noexcept;
   // Generators run once. This marks all that use vectors as cold, so they are compiled for size.
-  [[gnu::cold]] ~Vec();
+  TURNPIKE_COLD ~Vec();
 
   [[nodiscard]] Emitter& emitter() const { return *emitter_; }
   [[nodiscard]] bool empty() const { return emitter_ == nullptr; }

@@ -26,8 +26,15 @@ bool make_executable(void* memory, std::size_t size) {
 void unmap(void* memory, std::size_t /*size*/) { VirtualFree(memory, 0, MEM_RELEASE); }
 int last_error() { return static_cast<int>(GetLastError()); }
 #else
+#ifdef __APPLE__
+// If the hardened runtime forbids generated code, it refuses this flag. Without the flag it would
+// map the memory, and kill the process when the code ran.
+constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_JIT;
+#else
+constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS;
+#endif
 void* map_writable(std::size_t size) {
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, kFlags, -1, 0);
   return memory == MAP_FAILED ? nullptr : memory;
 }
 bool make_executable(void* memory, std::size_t size) {

@@ -12,7 +12,7 @@ class ColumnGenerator {
   ColumnGenerator(Emitter& e, const ColumnShape& shape)
       : e_(e), shape_(shape), terms_(e, shape.op) {}
 
-  [[gnu::cold]] void emit_all() {
+  TURNPIKE_COLD void emit_all() {
     e_.mov(x_, e_.arg(offsetof(Args, x)));
     e_.mov(out_, e_.arg(offsetof(Args, out)));
     // Groups of equal size, as few as the registers allow.
@@ -52,7 +52,7 @@ class ColumnGenerator {
  private:
   [[nodiscard]] Totals totals() const { return {e_, totals_}; }
 
-  [[gnu::cold]] void reduce_group(Index first, Index columns) {
+  TURNPIKE_COLD void reduce_group(Index first, Index columns) {
     const auto count_of = [&](Index v) { return std::min(lanes_, columns - v * lanes_); };
     std::vector<Running> group(ceil_div(columns, lanes_));
     for (Running& r : group) r = terms_.start();
@@ -80,7 +80,7 @@ class ColumnGenerator {
         [&] { store([&](Vec sum) { return divide(std::move(sum), factor); }); });
   }
 
-  [[gnu::cold]] void take_rows(std::vector<Running>& group,
+  TURNPIKE_COLD void take_rows(std::vector<Running>& group,
                                const std::function<Vec(const Gp&, Index)>& load) {
     const Index vectors = std::ssize(group);
     const Index row_bytes = shape_.row_stride * kFloatBytes;

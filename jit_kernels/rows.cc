@@ -5,7 +5,7 @@ namespace turnpike::detail::jit_kernels {
 namespace {
 
 // Reduces the item at x into the first lanes of a vector, and moves x past it.
-[[gnu::cold]] Running reduce_item(Emitter& e, const RowShape& shape, const Terms& terms,
+TURNPIKE_COLD Running reduce_item(Emitter& e, const RowShape& shape, const Terms& terms,
                                   const Gp& x) {
   const Index inner = shape.inner;
   // No more rows than the item has, so that the last step can overlap the one before.
@@ -74,7 +74,7 @@ namespace {
 
 }  // namespace
 
-[[gnu::cold]] void emit(Emitter& e, const RowShape& shape) {
+TURNPIKE_COLD void emit(Emitter& e, const RowShape& shape) {
   using Args = RowShape::Args;
   if (shape.op == RowOp::strided_scale || shape.stride > 1)
     throw Declined{"the strided ops have no generator"};

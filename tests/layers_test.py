@@ -7,10 +7,10 @@ from pathlib import Path
 ROOT = Path(sys.argv[1])
 STANDARD = r"<\w+>"
 PUBLIC = r'["<]turnpike/\w+\.h[">]'
-SYSTEM = r"<(sys/\w+|windows|unistd|process|cpuid|intrin)\.h>"
+SYSTEM = r"<(sys/\w+|windows|unistd|process)\.h>"
 ALLOWED = {
     "lib/include": [PUBLIC, r"<(stddef|stdint|omp)\.h>", r'"Turnpike needs C\+\+20.*'],
-    "lib/contract": [r'"contract/.*', r'"turnpike/types\.h"'],
+    "lib/contract": [r'"contract/.*', r'"turnpike/types\.h"', r"<(stdint|cpuid|intrin)\.h>"],
     "lib/runtime": [PUBLIC, SYSTEM, r'"(contract|runtime)/.*', r'"(hwy|jit)_kernels/kernels\.h"'],
     "lib/ops": [PUBLIC, r'"(contract|runtime|ops)/.*'],
     "lib/graph": [PUBLIC, r'"(contract|runtime|ops|graph)/.*'],
@@ -27,7 +27,7 @@ ALLOWED = {
     "hwy_kernels": [PUBLIC, r'"(contract|hwy_kernels)/.*', r"<hwy/.*"],
     "jit_kernels": [PUBLIC, SYSTEM, r'"(contract|jit_kernels)/.*', r"<xbyak/.*"],
     "tests/reference": [PUBLIC, r'"reference/.*'],
-    "examples": [PUBLIC, r'"\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp)>"],
+    "examples": [PUBLIC, r'"(\.\./)?\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp|lv2/.*)>"],
     "tools": [PUBLIC, SYSTEM, r'"\w+\.h"', r"<((sndfile|soxr)\.h|(CLI|nlohmann)/\w+\.hpp)>"],
     "bench": [PUBLIC, r'"(bench|support|examples)/.*', r"<(?!hwy|xbyak).*>"],
 }
@@ -37,6 +37,11 @@ FORBIDDEN = {
     "jit_kernels": r"\b[xyz]mm\d|\be_?\.(v[a-z0-9]+ps|[a-z]+ps|r[a-d]x|r[sd]i|r[sb]p|r\d+)\b",
     "lib": r"#\s*if.*(JIT|MODELS)",
 }
+# What only some compilers take. The library has it in two files alone.
+EXTENSION = (
+    r"__attribute__|__builtin_|__declspec|__int128|\[\[.*(gnu|msvc|clang)::|\b(__)?asm(__)?\b"
+    r"|__GNUC__|__clang__|_MSC_VER|#pragma (GCC|clang)"
+)
 
 
 def sources(folder):
@@ -55,4 +60,8 @@ for folder, pattern in FORBIDDEN.items():
     for path in sources(folder):
         if not path.name.startswith("emitter") and (found := re.search(pattern, path.read_text())):
             faults.append(f"{path.relative_to(ROOT)} uses {found.group()}")
+for path in sources("lib") + sources("hwy_kernels") + sources("jit_kernels"):
+    found = re.search(EXTENSION, path.read_text())
+    if found and path.name not in ("portability.h", "export.h"):
+        faults.append(f"{path.relative_to(ROOT)} uses {found.group()}: see contract/portability.h")
 sys.exit("\n".join(faults) or 0)

@@ -17,11 +17,12 @@ AudioModelDesc model_from_c(const turnpike_audio_model_desc* desc) {
 }
 
 // From the path if there is one. Both calls share this, since the library's size is limited.
-[[gnu::cold, gnu::noinline]] turnpike_code load(const char* path, const void* bytes, size_t count,
-                                                const turnpike_audio_model_desc* desc,
-                                                const turnpike_options* options,
-                                                turnpike_plan** plan, turnpike_error* error,
-                                                const char* missing) noexcept {
+TURNPIKE_COLD TURNPIKE_NOINLINE turnpike_code load(const char* path, const void* bytes,
+                                                   size_t count,
+                                                   const turnpike_audio_model_desc* desc,
+                                                   const turnpike_options* options,
+                                                   turnpike_plan** plan, turnpike_error* error,
+                                                   const char* missing) noexcept {
   return create(plan, options, error, [&](const Options& o) {
     if (missing != nullptr) throw Failure(null_pointer(missing));
     const AudioModelDesc d = model_from_c(desc);

@@ -74,11 +74,11 @@ inline std::span<const float> from_c(const turnpike_tensor& tensor) {
 Activation from_c(const turnpike_activation& activation, const Activation& standard);
 CellActivations from_c(const turnpike_cell_activations& activations);
 Options from_c(const turnpike_options* options);
-[[gnu::cold]] std::filesystem::path path_from_utf8(const char* text);
+TURNPIKE_COLD std::filesystem::path path_from_utf8(const char* text);
 
 // Puts what make() returns into a new handle. On failure the handle is null.
 template <typename Handle, typename Make>
-[[gnu::cold]] Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
+TURNPIKE_COLD Status hand_over(const char* name, Handle** handle, const Make& make) noexcept {
   if (handle == nullptr) return null_pointer(name);
   *handle = nullptr;
   return guarded<bool>([&] {

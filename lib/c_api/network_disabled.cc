@@ -6,12 +6,13 @@ using namespace turnpike;
 
 namespace {
 
-[[gnu::cold, gnu::noinline]] turnpike_code refuse(turnpike_error* error) noexcept {
+TURNPIKE_COLD TURNPIKE_NOINLINE turnpike_code refuse(turnpike_error* error) noexcept {
   return detail::report(AudioModel::load(std::span<const std::byte>()).error(), error);
 }
 
 template <typename Handle>
-[[gnu::cold, gnu::noinline]] turnpike_code refuse(Handle** handle, turnpike_error* error) noexcept {
+TURNPIKE_COLD TURNPIKE_NOINLINE turnpike_code refuse(Handle** handle,
+                                                     turnpike_error* error) noexcept {
   if (handle != nullptr) *handle = nullptr;
   return refuse(error);
 }

@@ -4,13 +4,7 @@
 #include <compare>
 #include <cstdint>
 
-#if defined(TURNPIKE_NO_FORCED_INLINE)
-#define TURNPIKE_INLINE inline
-#elif defined(_MSC_VER) && !defined(__clang__)
-#define TURNPIKE_INLINE __forceinline
-#else
-#define TURNPIKE_INLINE inline __attribute__((always_inline))
-#endif
+#include "contract/portability.h"
 
 namespace turnpike::detail {
 

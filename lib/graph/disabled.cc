@@ -11,7 +11,7 @@ struct detail::NetworkStateData {};
 
 namespace {
 
-[[gnu::cold]] Status no_models() {
+TURNPIKE_COLD Status no_models() {
   return detail::error(ErrorCode::unsupported,
                        {"this build has no models: configure it with -Dmodels=enabled, which needs "
                         "nlohmann JSON and protozero"});

@@ -30,7 +30,7 @@ struct MapData : LayerPlan<MapLayer> {
   int signature = 0;
 };
 
-[[gnu::cold]] Status wrong_call(const MapData& plan, int called) {
+TURNPIKE_COLD Status wrong_call(const MapData& plan, int called) {
   const auto type = [](int s) { return s >= kForms ? " on f64" : " on f32"; };
   return error(ErrorCode::invalid_argument,
                {"got ", kFormNames[called % kForms], type(called), ", expected ",
@@ -39,8 +39,8 @@ struct MapData : LayerPlan<MapLayer> {
 
 // The verdict on a call that has no work to do: it is wrong, empty, or an identity in place.
 template <typename T>
-[[gnu::cold, gnu::noinline]] Status check_only(Index size, std::span<const T> x,
-                                               std::span<const T> y, std::span<T> out) {
+TURNPIKE_COLD TURNPIKE_NOINLINE Status check_only(Index size, std::span<const T> x,
+                                                  std::span<const T> y, std::span<T> out) {
   return explain(
       {buffer("x", x, 1, size, 1), buffer("y", y, 1, size, 1), buffer("out", out, 1, size, 1)});
 }

@@ -7,11 +7,9 @@ namespace {
 
 constexpr Index kLineFloats = kCacheLine / kFloatBytes;
 
-TURNPIKE_INLINE void prefetch([[maybe_unused]] const float* row, [[maybe_unused]] Index width) {
-#if defined(__GNUC__)
-  for (Index i = 0; i < width; i += kLineFloats) __builtin_prefetch(row + i, 0, 2);
-  __builtin_prefetch(row + width - 1, 0, 2);
-#endif
+TURNPIKE_INLINE void prefetch(const float* row, Index width) {
+  for (Index i = 0; i < width; i += kLineFloats) prefetch_to<CacheLevel::l2>(row + i);
+  prefetch_to<CacheLevel::l2>(row + width - 1);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ class EmbeddingBagLayer final : public Layer {
     Index indices;  // where the last bag ends
   };
 
-  [[gnu::cold]] EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& desc);
+  TURNPIKE_COLD EmbeddingBagLayer(Planner& planner, const EmbeddingBagDesc& desc);
 
   [[nodiscard]] Index width() const { return plain_.shape.width; }
   [[nodiscard]] bool takes_weights() const { return static_cast<bool>(weighted_); }

@@ -14,7 +14,7 @@ struct Fault {
   Index least = 0;  // the right values; there are none if `most` is below this
   Index most = 0;
 
-  [[gnu::cold]] void report(const Call& call) const {
+  TURNPIKE_COLD void report(const Call& call) const {
     Fault& first = *reinterpret_cast<Fault*>(call.state);
     if (first.layer == nullptr) first = *this;
   }

@@ -27,24 +27,24 @@ struct FormulaData : LayerPlan<FormulaLayer> {
   std::vector<std::string> names;
 };
 
-[[gnu::cold]] std::string indexed(const char* name, std::size_t index) {
+TURNPIKE_COLD std::string indexed(const char* name, std::size_t index) {
   return std::string(name) + "[" + std::to_string(index) + "]";
 }
 
-[[gnu::cold]] std::string text_of(const Shape& shape) {
+TURNPIKE_COLD std::string text_of(const Shape& shape) {
   std::string text;
   for (const Index size : shape) text.append(text.empty() ? "" : ", ").append(std::to_string(size));
   return "[" + text + "]";
 }
 
-[[gnu::cold]] std::size_t count_values(const std::string& field, const Shape& shape) {
+TURNPIKE_COLD std::size_t count_values(const std::string& field, const Shape& shape) {
   if (std::ranges::count(shape, 0) > 0) return 0;
   Index count = 1;
   for (const Index size : shape) count = checked_count(field, {count, size});
   return static_cast<std::size_t>(count);
 }
 
-[[gnu::cold]] Shape broadcast(const std::vector<Shape>& shapes) {
+TURNPIKE_COLD Shape broadcast(const std::vector<Shape>& shapes) {
   Shape all;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     const Shape& shape = shapes[i];
@@ -70,7 +70,7 @@ struct FormulaData : LayerPlan<FormulaLayer> {
   return all;
 }
 
-[[gnu::cold]] void set_strides(std::vector<FormulaAxis>& axes, std::size_t operand,
+TURNPIKE_COLD void set_strides(std::vector<FormulaAxis>& axes, std::size_t operand,
                                const Shape& shape) {
   Index stride = 1;
   for (std::size_t back = 1; back <= shape.size(); ++back) {
@@ -80,7 +80,7 @@ struct FormulaData : LayerPlan<FormulaLayer> {
   }
 }
 
-[[gnu::cold]] Program program_of(const FormulaParts& parts) {
+TURNPIKE_COLD Program program_of(const FormulaParts& parts) {
   Lowering lowering;
   std::map<const TermNode*, int> numbers = {{nullptr, StepGraph::kNone}};
   for (std::size_t i = 0; i < parts.inputs.size(); ++i) {
@@ -121,7 +121,7 @@ struct FormulaData : LayerPlan<FormulaLayer> {
   return lowering.graph.program(results);
 }
 
-[[gnu::cold]] std::string plan_formula(Planner& planner, FormulaData& plan,
+TURNPIKE_COLD std::string plan_formula(Planner& planner, FormulaData& plan,
                                        const FormulaParts& parts) {
   plan.results = parts.results.size();
   plan.inputs = parts.inputs.size();
@@ -147,9 +147,9 @@ struct FormulaData : LayerPlan<FormulaLayer> {
 }
 
 // The verdict on a call that has no work to do: it is wrong, or empty.
-[[gnu::cold, gnu::noinline]] Status check_only(const FormulaData& plan,
-                                               std::span<const std::span<const float>> inputs,
-                                               std::span<const std::span<float>> outputs) {
+TURNPIKE_COLD TURNPIKE_NOINLINE Status check_only(const FormulaData& plan,
+                                                  std::span<const std::span<const float>> inputs,
+                                                  std::span<const std::span<float>> outputs) {
   const auto wrong_count = [](const char* name, std::size_t got, std::size_t expected) {
     return error(ErrorCode::invalid_argument,
                  {name, ": got ", got, " buffers, expected ", expected});

@@ -221,7 +221,7 @@ struct FormulaLayer::Planning {
   static constexpr double kNever = std::numeric_limits<double>::infinity();
 };
 
-[[gnu::cold]] FormulaLayer::FormulaLayer(Planner& planner, std::string name, const Program& program,
+TURNPIKE_COLD FormulaLayer::FormulaLayer(Planner& planner, std::string name, const Program& program,
                                          std::vector<FormulaAxis> axes)
     : name_(std::move(name)), executor_(planner.executor()) {
   Planning plan = {*this, planner, program};
@@ -293,7 +293,7 @@ void FormulaLayer::run_tiles(const Pass& pass, const void* const* operands, Inde
 }
 
 // Not inlined, so that only passes with buffers pay for their stack.
-[[gnu::noinline]] void FormulaLayer::run_buffered(const Pass& pass, const void* const* first,
+TURNPIKE_NOINLINE void FormulaLayer::run_buffered(const Pass& pass, const void* const* first,
                                                   Index rows) const {
   alignas(kCacheLine) float buffers[Costs::kBufferFloats];
   const MapShape& shape = pass.kernel.shape;

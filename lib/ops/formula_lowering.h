@@ -26,7 +26,7 @@ class Lowering {
     return graph.add({Opcode::activate, {x, kNone, kNone, kNone}, f});
   }
 
-  [[gnu::cold]] int apply(FormulaOp op, int x, int y = kNone, int z = kNone) {
+  TURNPIKE_COLD int apply(FormulaOp op, int x, int y = kNone, int z = kNone) {
     switch (op) {
       case FormulaOp::neg: return step(Opcode::negate, x);
       case FormulaOp::abs: return step(Opcode::absolute, x);
@@ -64,13 +64,13 @@ class Lowering {
   // Repeated squaring loses up to this many roundings, which is well within pow's bound.
   static constexpr float kHighestMultipliedPower = 32;
 
-  [[gnu::cold, gnu::noinline]] int step(Opcode op, int x, int y = kNone) {
+  TURNPIKE_COLD TURNPIKE_NOINLINE int step(Opcode op, int x, int y = kNone) {
     return graph.add({op, {x, y, kNone, kNone}});
   }
-  [[gnu::cold, gnu::noinline]] int choose(Opcode comparison, int x, int y, int yes, int no) {
+  TURNPIKE_COLD TURNPIKE_NOINLINE int choose(Opcode comparison, int x, int y, int yes, int no) {
     return graph.add({.op = Opcode::select, .from = {x, y, yes, no}, .comparison = comparison});
   }
-  [[gnu::cold, gnu::noinline]] int truth(Opcode comparison, int x, int y, bool holds = true) {
+  TURNPIKE_COLD TURNPIKE_NOINLINE int truth(Opcode comparison, int x, int y, bool holds = true) {
     const int yes = constant(holds ? 1 : 0);
     return choose(comparison, x, y, yes, constant(holds ? 0 : 1));
   }

@@ -204,7 +204,7 @@ class Scheduler {
 
 }  // namespace
 
-[[gnu::cold]] int StepGraph::add(Node node) {
+TURNPIKE_COLD int StepGraph::add(Node node) {
   if ((node.op == Opcode::add || node.op == Opcode::mul) && node.from[0] > node.from[1])
     std::swap(node.from[0], node.from[1]);
   const auto [place, is_new] = numbers_.try_emplace(node, static_cast<int>(nodes_.size()));
@@ -212,7 +212,7 @@ class Scheduler {
   return place->second;
 }
 
-[[gnu::cold]] Program StepGraph::program(const std::vector<int>& results) const {
+TURNPIKE_COLD Program StepGraph::program(const std::vector<int>& results) const {
   return Scheduler(nodes_, results).program();
 }
 

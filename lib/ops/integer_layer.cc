@@ -76,7 +76,7 @@ void IntegerLayer::walk(const Call& call, std::size_t axis, Offsets offsets) con
 }
 
 // Not inlined, so that only the innermost axis has its stack.
-[[gnu::noinline]] void IntegerLayer::run_piece(const Call& call, const Offsets& offsets,
+TURNPIKE_NOINLINE void IntegerLayer::run_piece(const Call& call, const Offsets& offsets,
                                                Index count) const {
   Index values[3][kPiece];
   for (std::size_t i = 1; i < operands_.size(); ++i) {

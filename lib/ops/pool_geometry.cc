@@ -167,7 +167,7 @@ void check_choices(const PoolDesc& desc, bool backward) {
 
 }  // namespace
 
-[[gnu::cold]] PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
+TURNPIKE_COLD PoolGeometry pool_geometry(const PoolDesc& desc, bool backward) {
   check_choices(desc, backward);
   PoolGeometry g = {};
   g.desc = desc;

@@ -144,15 +144,17 @@ void PoolLayer::run(const Call& call) const noexcept {
   if (writes_codes(g_.op.reducer)) tensors.target_codes = call.output<void>(2);
   const Index bands = ceil_div(images, s_.band[0]) * bands_[1] * bands_[2] * bands_[3];
   const double work = static_cast<double>(images) * s_.cost * Tuning::Pooling::kWorkPerUnit;
-  // Not inlined, so that the other methods do not pay for its stack.
-  const auto with_buffer = [&](Span some) __attribute__((noinline)) {
-    alignas(kCacheLine) float buffer[Tuning::Pooling::kBufferFloats + 2 * kMaxLanes];
-    run_bands(tensors, some, images, buffer);
-  };
   split(executor_, task_count(executor_, bands, work), bands, [&](Index begin, Index end) {
-    if (first_pass_.kernel) return with_buffer({begin, end});
+    if (first_pass_.kernel) return run_with_buffer(tensors, {begin, end}, images);
     run_bands(tensors, {begin, end}, images, nullptr);
   });
+}
+
+// Not inlined, so that the other methods do not pay for its stack.
+TURNPIKE_NOINLINE void PoolLayer::run_with_buffer(const PoolTensors& t, Span bands,
+                                                  Index images) const {
+  alignas(kCacheLine) float buffer[Tuning::Pooling::kBufferFloats + 2 * kMaxLanes];
+  run_bands(t, bands, images, buffer);
 }
 
 }  // namespace turnpike::detail

@@ -42,6 +42,7 @@ class PoolLayer final : public Layer {
 
  private:
   void run_two_passes(const PoolTensors& tensors, const Box& box, Box& padded, float* buffer) const;
+  void run_with_buffer(const PoolTensors& t, Span bands, Index images) const;
   void run_bands(const PoolTensors& t, Span bands, Index images, float* buffer) const;
 
   PoolGeometry g_;

@@ -77,7 +77,7 @@ TURNPIKE_INLINE void for_each_tap(const PoolGeometry& g, const Target& t, const 
 
 // A power that is known here makes the loop over the taps twice as fast.
 template <Reducer kReducer, typename Code = Index, Index kPower = 0>
-[[gnu::flatten]] void gather(const PoolGeometry& g, const PoolTensors& io, Span images) {
+TURNPIKE_FLATTEN void gather(const PoolGeometry& g, const PoolTensors& io, Span images) {
   using V = std::conditional_t<is_sum(kReducer), double, float>;  // so that sums need no chains
   const Index p = kPower > 0 ? kPower : g.op.power;
   for_each_output(g, images, [&](const Target& t, Index to) {
@@ -100,7 +100,7 @@ template <Reducer kReducer, typename Code = Index, Index kPower = 0>
     *y = p == 2 ? std::sqrt(*y) : std::pow(*y, 1 / static_cast<float>(p));
 }
 
-[[gnu::flatten]] void spread_all(const PoolGeometry& g, const PoolTensors& io, Span images) {
+TURNPIKE_FLATTEN void spread_all(const PoolGeometry& g, const PoolTensors& io, Span images) {
   const Index channels = g.images.channels;
   float* dx = io.target;
   for_each_output(g, images, [&](const Target& t, Index from) {
@@ -168,7 +168,7 @@ void for_each_gradient(const PoolGeometry& g, const PoolTensors& t, Span images,
 }
 
 template <typename Code>
-[[gnu::flatten]] void route_all(const PoolGeometry& g, const PoolTensors& t, Span images) {
+TURNPIKE_FLATTEN void route_all(const PoolGeometry& g, const PoolTensors& t, Span images) {
   const auto add = [dx = t.target](Index to, float dy) { dx[to] += dy; };
   const Index channels = g.images.channels;
   const bool is_short = g.overlap <= kLongestChain;

@@ -251,7 +251,7 @@ void Product::run_by_row_blocks(const Kernel<ProductShape>& kernel, ProductShape
 
 // A few tiles' sums at a time go through all blocks. Not inlined, so that other products do not pay
 // for its stack.
-[[gnu::noinline]] void Product::run_by_depth_blocks(const ProductShape::Args& args) const {
+TURNPIKE_NOINLINE void Product::run_by_depth_blocks(const ProductShape::Args& args) const {
   alignas(kCacheLine) float totals[Tuning::kDeepSums];
   alignas(kCacheLine) float lost[Tuning::kDeepSums];
   const Index rows = std::min(args.end_row - args.first_row, Tuning::kDeepSums / panel_sums_);

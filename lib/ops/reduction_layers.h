@@ -12,7 +12,7 @@
 namespace turnpike::detail {
 
 // Computes the results that are not finite again.
-[[gnu::cold]] void repair_columns(const ColumnShape& shape, const ColumnShape::Args& args);
+TURNPIKE_COLD void repair_columns(const ColumnShape& shape, const ColumnShape::Args& args);
 
 TURNPIKE_INLINE void reduce_columns(const Kernel<ColumnShape>& kernel, ColumnShape::Args args) {
   float checksum = 0;
@@ -33,7 +33,7 @@ TURNPIKE_INLINE void set_divisor(ColumnShape::Args& args, float divisor, bool is
 // axis.
 class ReductionLayer final : public Layer {
  public:
-  [[gnu::cold]] ReductionLayer(Planner& planner, const ReductionDesc& desc);
+  TURNPIKE_COLD ReductionLayer(Planner& planner, const ReductionDesc& desc);
 
   [[nodiscard]] Index item_values() const { return item_values_; }
   [[nodiscard]] Index inner_size() const { return desc_.inner_size; }
@@ -59,7 +59,7 @@ class ReductionLayer final : public Layer {
   void run_long_mean(const float* x, float* out) const;
   [[nodiscard]] ColumnShape as_columns() const;
   [[nodiscard]] ColumnShape::Args column_args(const float* x, void* out, Index items) const;
-  [[gnu::cold]] void repair(const float* x, float* out, Index items) const;
+  TURNPIKE_COLD void repair(const float* x, float* out, Index items) const;
 
   ReductionDesc desc_;
   Reducer reducer_ = Reducer::sum;

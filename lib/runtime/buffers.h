@@ -76,8 +76,8 @@ TURNPIKE_INLINE Index items_in(std::span<T> values, Index item_size) {
   return (size - 1) / item_size + 1;
 }
 
-[[gnu::cold]] Status explain_list(std::span<const Buffer> buffers) noexcept;
-[[gnu::cold]] Status explain(std::initializer_list<Buffer> buffers) noexcept;
+TURNPIKE_COLD Status explain_list(std::span<const Buffer> buffers) noexcept;
+TURNPIKE_COLD Status explain(std::initializer_list<Buffer> buffers) noexcept;
 
 // Whether every index is at least 0 and below the limit. Without its sign, a negative one is huge.
 inline bool all_below(std::span<const std::int64_t> indices, Index limit) {
@@ -87,7 +87,7 @@ inline bool all_below(std::span<const std::int64_t> indices, Index limit) {
   return std::all_of(indices.data(), indices.data() + indices.size(), is_below);
 }
 
-[[gnu::cold]] Status explain_range(const char* name, std::span<const std::int64_t> indices,
+TURNPIKE_COLD Status explain_range(const char* name, std::span<const std::int64_t> indices,
                                    Index limit) noexcept;
 
 template <typename... Rest>

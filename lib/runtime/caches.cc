@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "runtime/cpuid.h"
+#include "contract/portability.h"
 
 namespace turnpike::detail {
 namespace {
@@ -20,14 +20,14 @@ void note(Caches& caches, Index level, Index bytes) {
   if (level == 2 && bytes > 0) caches.l2 = std::clamp(bytes, 128 * kKiB, 4096 * kKiB);
 }
 
-#ifdef TURNPIKE_HAS_CPUID
+#ifdef TURNPIKE_X86
 // Intel describes its caches in leaf 4, and AMD in the same form in leaf 0x8000001D.
 Caches detect() {
   constexpr unsigned kNoMore = 0;
   constexpr unsigned kInstructions = 2;
   Caches caches;
   for (const unsigned leaf : {4U, 0x8000001DU}) {
-    if (cpuid(leaf & 0x80000000U)[0] < leaf) continue;
+    if (cpuid(leaf & 0x80000000U).eax < leaf) continue;
     for (unsigned i = 0; i < kMostCaches; ++i) {
       const auto [a, b, c, d] = cpuid(leaf, i);
       const unsigned type = a & 0x1F;

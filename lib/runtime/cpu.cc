@@ -6,11 +6,14 @@
 #include <cstdint>
 
 #include "contract/isa.h"
+#include "contract/portability.h"
 #include "hwy_kernels/kernels.h"
-#include "runtime/cpuid.h"
+#include "runtime/darwin.h"
 
 #if defined(__arm__) && defined(__linux__)
 #include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace turnpike {
@@ -25,20 +28,26 @@ constexpr unsigned bit(Isa isa) { return 1U << static_cast<unsigned>(isa); }
   return (word & wanted) == wanted;
 }
 
-#ifdef TURNPIKE_HAS_CPUID
-#ifdef __GNUC__
-std::uint64_t state_saved_by_os() {
-  unsigned low, high;
-  __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-  return low;
+#ifdef TURNPIKE_X86
+#ifdef __APPLE__
+// macOS leaves AVX-512's bits in XCR0 clear until a thread first uses it, so it has to be asked.
+bool os_saves_avx512() {
+  int supported = 0;
+  char release[64] = {};
+  std::size_t sizes[] = {sizeof supported, sizeof release - 1};
+  return sysctlbyname("hw.optional.avx512f", &supported, &sizes[0], nullptr, 0) == 0 &&
+         sysctlbyname("kern.osrelease", release, &sizes[1], nullptr, 0) == 0 && supported != 0 &&
+         darwin_preserves_masks(release);
 }
+// Those are system calls, which a first call without a plan must not make.
+[[maybe_unused]] const bool kAskedWhileLoading = is_available(Isa::avx512);
 #else
-std::uint64_t state_saved_by_os() { return _xgetbv(0); }
+bool os_saves_avx512() { return has_bits(state_saved_by_os(), {5, 6, 7}); }
 #endif
 
 unsigned detect_vector_sets() {
-  const unsigned basic = cpuid(1)[2];
-  const unsigned extended = cpuid(0)[0] >= 7 ? cpuid(7)[1] : 0;
+  const unsigned basic = cpuid(1).ecx;
+  const unsigned extended = cpuid(0).eax >= 7 ? cpuid(7).ebx : 0;
   if (!has_bits(basic, {0, 9, 19, 20, 23})) return 0;  // SSE3, SSSE3, SSE4.1, SSE4.2, POPCNT
   if (!has_bits(basic, {12, 27, 28, 29}) ||            // FMA, OSXSAVE, AVX, F16C
       !has_bits(extended, {3, 5, 8}) ||                // BMI1, AVX2, BMI2
@@ -46,10 +55,10 @@ unsigned detect_vector_sets() {
     return bit(Isa::sse4);
   }
   const bool avx512 = has_bits(extended, {16, 17, 28, 30, 31}) &&  // F, DQ, CD, BW, VL
-                      has_bits(state_saved_by_os(), {5, 6, 7});
+                      os_saves_avx512();
   return bit(Isa::sse4) | bit(Isa::avx2) | (avx512 ? bit(Isa::avx512) : 0);
 }
-#elif defined(__aarch64__) || defined(_M_ARM64)
+#elif defined(TURNPIKE_ARM64)
 unsigned detect_vector_sets() { return bit(Isa::neon); }
 #elif defined(__arm__) && defined(__linux__)
 unsigned detect_vector_sets() {
@@ -80,12 +89,12 @@ Isa best_isa(std::optional<Isa> cap) noexcept {
 }
 
 bool widens_f16_faster_with_avx2() noexcept {
-#ifdef TURNPIKE_HAS_CPUID
+#ifdef TURNPIKE_X86
   constexpr unsigned kAuthentic = 0x68747541;  // how AMD's name starts
   constexpr unsigned kFamilyBits = 0x0FF00F00;
   constexpr unsigned kFamily19h = 0x00A00F00;
-  return is_available(Isa::avx512) && is_available(Isa::avx2) && cpuid(0)[1] == kAuthentic &&
-         (cpuid(1)[0] & kFamilyBits) == kFamily19h;
+  return is_available(Isa::avx512) && is_available(Isa::avx2) && cpuid(0).ebx == kAuthentic &&
+         (cpuid(1).eax & kFamilyBits) == kFamily19h;
 #else
   return false;
 #endif

@@ -25,7 +25,7 @@ struct Part {
   std::variant<std::string_view, std::int64_t, std::uint64_t, float, double> value;
 };
 
-[[gnu::cold]] Status error(ErrorCode code, std::initializer_list<Part> message) noexcept;
+TURNPIKE_COLD Status error(ErrorCode code, std::initializer_list<Part> message) noexcept;
 
 // Creation code throws a Status through these; guarded() hands it to the caller.
 [[noreturn]] void fail(ErrorCode code, std::initializer_list<Part> message);

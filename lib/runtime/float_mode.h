@@ -5,11 +5,8 @@
 #include <cfenv>
 #include <cstdint>
 
+#include "contract/portability.h"
 #include "contract/tuning.h"
-
-#if defined(_MSC_VER) && !defined(__GNUC__)
-#include <cfloat>
-#endif
 
 namespace turnpike::detail {
 
@@ -65,51 +62,18 @@ class FloatMode {
     if (changes_) write(mode);
   }
 
-#if defined(__GNUC__) && (defined(__x86_64__) || defined(__SSE2_MATH__))
+#if defined(TURNPIKE_HAS_MXCSR)
   static constexpr Mode kFlush = 1U << 15 | 1U << 6;  // results, and operands
   static constexpr Mode kClear = 3U << 13;            // rounding
   static constexpr Mode kSet = 0x3FU << 7;            // the masks of the traps
-  static Mode read() {
-    std::uint32_t mode;
-    __asm__ volatile("stmxcsr %0" : "=m"(mode));
-    return mode;
-  }
-  static void write(Mode mode) {
-    const auto word = static_cast<std::uint32_t>(mode);
-    __asm__ volatile("ldmxcsr %0" : : "m"(word) : "memory");
-  }
-#elif defined(__GNUC__) && defined(__aarch64__)
+  static Mode read() { return read_float_mode(); }
+  static void write(Mode mode) { write_float_mode(mode); }
+#elif defined(TURNPIKE_ARM64) || defined(TURNPIKE_HAS_FPSCR)
   static constexpr Mode kFlush = 1U << 24;
   static constexpr Mode kClear = 3U << 22 | 0x9FU << 8;  // rounding, and the traps
   static constexpr Mode kSet = 0;
-  static Mode read() {
-    Mode mode;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
-  }
-  static void write(Mode mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
-#elif defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
-  static constexpr Mode kFlush = 1U << 24;
-  static constexpr Mode kClear = 3U << 22 | 0x9FU << 8;  // rounding, and the traps
-  static constexpr Mode kSet = 0;
-  static Mode read() {
-    Mode mode;
-    __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
-    return mode;
-  }
-  static void write(Mode mode) { __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory"); }
-#elif defined(_MSC_VER)
-  static constexpr Mode kFlush = _DN_FLUSH;
-  static constexpr Mode kClear = _MCW_RC;
-  static constexpr Mode kSet = _RC_NEAR;
-  static Mode read() {
-    unsigned mode;
-    _controlfp_s(&mode, 0, 0);
-    return mode;
-  }
-  static void write(Mode mode) {
-    _controlfp_s(nullptr, static_cast<unsigned>(mode), _MCW_DN | _MCW_RC);
-  }
+  static Mode read() { return read_float_mode(); }
+  static void write(Mode mode) { write_float_mode(mode); }
 #else
   static constexpr Mode kFlush = 0;
   static constexpr Mode kClear = ~Mode{0};
@@ -141,20 +105,16 @@ class RangeWatch {
  private:
   using Flags = FloatMode::Mode;
 
-#if defined(__GNUC__) && (defined(__x86_64__) || defined(__SSE2_MATH__))
+#if defined(TURNPIKE_HAS_MXCSR)
   static constexpr Flags kOverflow = 1U << 3;
   static constexpr Flags kUnderflow = 1U << 4;
   static Flags read() { return FloatMode::read(); }
   static void write(Flags flags) { FloatMode::write(flags); }
-#elif defined(__GNUC__) && defined(__aarch64__)
+#elif defined(TURNPIKE_ARM64)
   static constexpr Flags kOverflow = 1U << 2;
   static constexpr Flags kUnderflow = 1U << 3;
-  static Flags read() {
-    Flags flags;
-    __asm__ volatile("mrs %0, fpsr" : "=r"(flags));
-    return flags;
-  }
-  static void write(Flags flags) { __asm__ volatile("msr fpsr, %0" : : "r"(flags) : "memory"); }
+  static Flags read() { return read_float_status(); }
+  static void write(Flags flags) { write_float_status(flags); }
 #else
   // Without the flags, it might have.
   static constexpr Flags kOverflow = 1;

@@ -105,7 +105,7 @@ class Planner {
 
 // Makes the plan Op, whose data is a Data. build(planner, data) fills it in and names it.
 template <typename Op, typename Data, typename Build>
-[[gnu::cold]] Result<Op> make_plan(const Options& options, const Build& build) noexcept {
+TURNPIKE_COLD Result<Op> make_plan(const Options& options, const Build& build) noexcept {
   return guarded<Op>([&] {
     auto data = std::make_shared<Data>();
     Planner planner(options, *data);

@@ -12,6 +12,7 @@
 #include "ops/recurrent_layer.h"
 #include "ops/trace.h"
 #include "runtime/caches.h"
+#include "runtime/darwin.h"
 #include "support/check.h"
 #include "support/recurrent_problem.h"
 
@@ -272,6 +273,13 @@ TEST_CASE("the cache sizes are those that the C library finds") {
     CHECK(caches.l2 == std::min<Index>(l2, 4 << 20));
   }
 #endif
+}
+
+TEST_CASE("macOS gets AVX-512 from 12.2 on") {
+  for (const char* release : {"21.3.0", "21.10.0", "22.0.0", "25.1.0", "100"})
+    CHECK_MESSAGE(darwin_preserves_masks(release), std::string(release));
+  for (const char* release : {"21.2.0", "21", "20.6.0", "9.8.0", "", "unknown"})
+    CHECK_MESSAGE(!darwin_preserves_masks(release), std::string(release));
 }
 
 TEST_SUITE_END();

@@ -26,7 +26,7 @@ bool fits(const TypedBuffer<Memory>& buffer, const TensorInfo& tensor) {
 
 // `what` and `number` say which buffer it is.
 template <typename Memory>
-[[gnu::cold]] Status misfit(const TypedBuffer<Memory>& buffer, const TensorInfo& tensor,
+TURNPIKE_COLD Status misfit(const TypedBuffer<Memory>& buffer, const TensorInfo& tensor,
                             const char* what, std::size_t number) {
   if (buffer.type != tensor.type) {
     return error(ErrorCode::invalid_argument,
@@ -47,7 +47,7 @@ bool all_fit(std::span<const TypedBuffer<Memory>> buffers, const std::vector<Ten
 }
 
 template <typename Memory>
-[[gnu::cold]] Status misfit(std::span<const TypedBuffer<Memory>> buffers,
+TURNPIKE_COLD Status misfit(std::span<const TypedBuffer<Memory>> buffers,
                             const std::vector<TensorInfo>& tensors, const char* what) {
   if (buffers.size() != tensors.size()) {
     return error(ErrorCode::size_mismatch,

@@ -63,7 +63,7 @@ class Runner {
     std::array<Index, 2> starts = {};  // in each turn
   };
 
-  [[gnu::cold, nodiscard]] Status explain(const Fault& fault) const;
+  [[nodiscard]] TURNPIKE_COLD Status explain(const Fault& fault) const;
   void place_operands(const Schedule& schedule, const Arena& arena);
 
   std::vector<Step> steps_;
