@@ -11,3 +11,8 @@ if sndfile_dep.found() and model_dep.found()
   vad = executable('vad', 'vad.cc', dependencies: [model_dep, audio_dep], override_options: cpp20)
   denoise = executable('denoise', 'denoise.cc', dependencies: [turnpike_dep, audio_dep], override_options: cpp20)
 endif
+
+lv2_dep = dependency('lv2', version: '>=1.18', required: false, method: 'pkg-config', include_type: 'system')
+if lv2_dep.found() and has_models
+  subdir('plugin/amp.lv2')
+endif

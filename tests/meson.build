@@ -293,12 +293,15 @@ else
   real_time_test = executable(
     'real-time-test',
     'promises/real_time_test.cc',
+    'promises/watch.cc',
     dependencies: [test_deps, model_dep, dependency('dl')],
     override_options: test_options,
     export_dynamic: true,
   )
   test('real time', real_time_test, timeout: 300)
 endif
+
+subdir('plugin')
 
 if get_option('fuzz')
   fuzzer = executable(

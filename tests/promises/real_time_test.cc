@@ -1,6 +1,4 @@
-// A program of its own, because it replaces malloc and the mutex calls, as sanitizers do too.
-#include <dlfcn.h>
-#include <pthread.h>
+// A program of its own, because of the watch.
 #include <turnpike/turnpike_c.h>
 #include <ucontext.h>
 
@@ -9,46 +7,10 @@
 #include "networks/small_networks.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
+#include "promises/watch.h"
 #include "support/check.h"
 #include "support/every_op.h"
 #include "support/guarded_tensor.h"
-
-namespace {
-
-constexpr int kCalledForbidden = 42;
-volatile bool forbidden = false;
-
-template <typename Function>
-Function* next_after_ours(Function*& cached, const char* name) {
-  if (forbidden) _exit(kCalledForbidden);
-  if (cached == nullptr) cached = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
-  return cached;
-}
-
-}  // namespace
-
-// Defines `function` under another C++ name, so that it need not match the system's declaration.
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define INTERPOSE(type, function, parameters, arguments)            \
-  extern "C" type watched_##function parameters __asm__(#function); \
-  type watched_##function parameters {                              \
-    static type(*next) parameters;                                  \
-    return next_after_ours(next, #function) arguments;              \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
-INTERPOSE(void*, malloc, (size_t size), (size))
-INTERPOSE(void*, calloc, (size_t count, size_t size), (count, size))
-INTERPOSE(void*, realloc, (void* memory, size_t size), (memory, size))
-INTERPOSE(void*, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-INTERPOSE(int, posix_memalign, (void** memory, size_t alignment, size_t size),
-          (memory, alignment, size))
-INTERPOSE(void, free, (void* memory), (memory))
-INTERPOSE(int, pthread_mutex_lock, (void* mutex), (mutex))
-INTERPOSE(int, pthread_mutex_trylock, (void* mutex), (mutex))
-INTERPOSE(int, pthread_rwlock_rdlock, (void* lock), (lock))
-INTERPOSE(int, pthread_once, (void* once, void (*function)()), (once, function))
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): the name is the C++ ABI's.
-INTERPOSE(int, __cxa_guard_acquire, (void* guard), (guard))
 
 namespace test {
 namespace {
@@ -58,7 +20,7 @@ template <typename Body>
 int under_watch(const Body& body) {
   return in_child([&] {
     if (!kill_on_any_call_but_exit()) return 2;
-    forbidden = true;
+    is_watched = true;
     return body() ? 0 : 1;
   });
 }
