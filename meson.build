@@ -9,11 +9,23 @@ project(
 
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
+
+# The sections of lib/build_lists.txt, by name.
+lists = {}
+foreach line : fs.read('lib/build_lists.txt').split('\n')
+  entry = line.strip()
+  if entry.startswith('[')
+    section = entry.substring(1, -1)
+    lists += {section: []}
+  elif entry != '' and not entry.startswith('#')
+    lists += {section: lists[section] + entry}
+  endif
+endforeach
+
 if host_machine.cpu_family() == 'arm'
   add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
 elif host_machine.cpu_family() == 'x86'
-  # The x87 unit, which is the default here, rounds differently and cannot flush subnormal numbers.
-  sse_math = cpp.get_argument_syntax() == 'gcc' ? ['-msse2', '-mfpmath=sse'] : []
+  sse_math = cpp.get_argument_syntax() == 'gcc' ? lists['32-bit x86 flags'] : []
   add_project_arguments(sse_math, language: 'cpp')
 endif
 

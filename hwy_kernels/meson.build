@@ -35,21 +35,3 @@ else
   simd = compiled == [] ? 'none, so Turnpike will be slow (see docs/building.md)' : ', '.join(compiled)
 endif
 summary('SIMD', simd)
-
-hwy_sources = files(
-  'copy.cc',
-  'interpreter.cc',
-  'layer_norm.cc',
-  'map.cc',
-  'pool.cc',
-  'product.cc',
-  'product_folded.cc',
-  'reduce.cc',
-  'rows.cc',
-  'sequence.cc',
-  'softmax.cc',
-  'steps.cc',
-  'targets.cc',
-  'viterbi.cc',
-)
-hwy_model_sources = files('signal.cc')

@@ -2,6 +2,8 @@ jit = get_option('jit').require(
   host_machine.cpu_family() == 'x86_64',
   error_message: 'the JIT needs x86-64',
 )
+# Whether generated code may run there is up to the host program: see docs/building.md.
+jit = jit.disable_auto_if(host_machine.system() == 'darwin')
 
 xbyak_dep = dependency('', required: false)
 if jit.allowed()
@@ -16,31 +18,4 @@ if jit.allowed()
   endif
 endif
 
-if xbyak_dep.found()
-  jit_sources = files(
-    'emitter.cc',
-    'emitter_lanes.cc',
-    'emitter_math.cc',
-    'emitter_memory.cc',
-    'epilogue.cc',
-    'executable.cc',
-    'inspection.cc',
-    'kernels.cc',
-    'map.cc',
-    'pool.cc',
-    'pool_planes.cc',
-    'product.cc',
-    'product_folded.cc',
-    'program.cc',
-    'reduce.cc',
-    'rows.cc',
-    'sequence.cc',
-    'taps.cc',
-    'tile.cc',
-  )
-  jit_model_sources = files('signal.cc')
-else
-  jit_sources = files('disabled.cc')
-  jit_model_sources = []
-endif
 summary('JIT', xbyak_dep.found(), bool_yn: true)

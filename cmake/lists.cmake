@@ -1,0 +1,30 @@
+# Reads lib/build_lists.txt.
+set(build_lists "${PROJECT_SOURCE_DIR}/lib/build_lists.txt")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${build_lists}" meson.build)
+
+function(turnpike_read_list result section)
+  file(READ "${build_lists}" text)
+  string(REGEX REPLACE "#[^\n]*" "" text "${text}")
+  if(NOT text MATCHES "\\[${section}\\]([^[]*)")
+    message(FATAL_ERROR "${build_lists} has no section [${section}]")
+  endif()
+  string(REGEX MATCHALL "[^\r\n]+" entries "${CMAKE_MATCH_1}")
+  set(${result} "${entries}" PARENT_SCOPE)
+endfunction()
+
+# turnpike_add_sources(SECTION [AS_ONE_UNIT])
+function(turnpike_add_sources section)
+  turnpike_read_list(sources "${section}")
+  list(TRANSFORM sources PREPEND lib/)
+  target_sources(turnpike PRIVATE ${sources})
+  if(ARGN STREQUAL "AS_ONE_UNIT")
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${section})
+  endif()
+endfunction()
+
+function(turnpike_add_flags section)
+  turnpike_read_list(flags "${section}")
+  # In one piece, or CMake would drop a flag that the parent gave earlier and then overrode.
+  list(JOIN flags " " flags)
+  target_compile_options(turnpike PRIVATE "SHELL:${flags}")
+endfunction()
