@@ -13,7 +13,7 @@
 
 namespace turnpike::detail {
 
-// Text or a number.
+// Text or a number. The C library formats floating-point numbers, so `run` quotes none.
 struct Part {
   Part(const char* text) : value(std::string_view(text)) {}
   Part(std::string_view text) : value(text) {}

@@ -1,5 +1,6 @@
 // The parts of the core that no public op reaches in full: any taps in both orientations, any
 // program, and layers on their caller's memory.
+#include <clocale>
 #include <cmath>
 
 #ifdef __linux__
@@ -273,6 +274,20 @@ TEST_CASE("the cache sizes are those that the C library finds") {
     CHECK(caches.l2 == std::min<Index>(l2, 4 << 20));
   }
 #endif
+}
+
+TEST_CASE("a message has numbers with few digits that read back the same, in any locale") {
+  for (const char* locale : {"de_DE.UTF-8", "ps_AF.UTF-8", "C"}) {
+    if (std::setlocale(LC_NUMERIC, locale) == nullptr) {
+      MESSAGE("skipped: no locale ", std::string(locale));
+      continue;
+    }
+    const tp::Status status =
+        error(ErrorCode::invalid_argument, {0.1f, " ", -0.1, " ", 1.0000001f, " ", 0.1 + 0.2, " ",
+                                            44100.0, " ", 2.5e-30f, " ", -HUGE_VAL, " ", -7});
+    CHECK(std::string(status.message()) ==
+          "0.1 -0.1 1.0000001 0.30000000000000004 44100 2.5e-30 -inf -7");
+  }
 }
 
 TEST_CASE("macOS gets AVX-512 from 12.2 on") {
