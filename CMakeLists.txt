@@ -2,6 +2,11 @@
 # project's own build, and this one reads its version, its lists and its pins.
 cmake_minimum_required(VERSION 3.22...4.1)
 
+# CMake's own message, when it comes to link, does not say this.
+if(PROJECT_NAME AND NOT CMAKE_CXX_COMPILER_LOADED)
+  message(FATAL_ERROR "Turnpike needs C++ enabled in its parent, as in project(${PROJECT_NAME} C CXX)")
+endif()
+
 file(STRINGS meson.build version REGEX "^  version: ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(turnpike VERSION ${version} LANGUAGES CXX)
