@@ -29,6 +29,7 @@ ALLOWED = {
     "tests/reference": [PUBLIC, r'"reference/.*'],
     "examples": [PUBLIC, r'"(\.\./)?\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp|lv2/.*)>"],
     "tools": [PUBLIC, SYSTEM, r'"\w+\.h"', r"<((sndfile|soxr)\.h|(CLI|nlohmann)/\w+\.hpp)>"],
+    "python": [PUBLIC, r'"\w+\.h"', r"<pybind11/.*"],
     "bench": [PUBLIC, r'"(bench|support|examples)/.*', r"<(?!hwy|xbyak).*>"],
 }
 # What may not be written in a folder at all, outside files whose names start with "emitter".

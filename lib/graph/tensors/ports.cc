@@ -144,7 +144,8 @@ Tensor constant_of(Builder& builder, TensorInfo input, const std::vector<double>
   check_settled(input);
   const Index wanted = checked_count_of(input.shape);
   require(count == 1 || count == wanted,
-          {"constants: got ", count, " values for ", name.c_str(), ", expected 1 or ", wanted});
+          {"constants: got ", count, " values for ", name.c_str(),
+           wanted == 1 ? ", expected " : ", expected 1 or ", wanted});
   Values values;
   for (const double value : given) {
     if (input.type != Type::int64) {
