@@ -57,7 +57,7 @@ function(turnpike_use_headers name header subdirectory is_recent)
       set(CMAKE_REQUIRED_INCLUDES "${headers}")
       # The answer is kept for as long as the header stays the same.
       file(MD5 "${headers}/${header}" key)
-      # -w goes first, where a parent's -Werror cannot fail the check.
+      # A parent's -Werror must not fail the check.
       set(CMAKE_REQUIRED_FLAGS -w)
       check_cxx_source_compiles("#include <${header}>\nstatic_assert(${is_recent});" _turnpike_${key})
       if(_turnpike_${key})
