@@ -133,7 +133,7 @@ class PlanesGenerator {
     Row padded(ceil_div(pad_before + inputs.size(), lanes_));
     for (Index v = std::ssize(padded) - 1; v >= 0; --v) {
       padded[v] = slice(row, v * lanes_ - pad_before);
-      row.resize(std::min(std::ssize(row), v));
+      row.resize(std::min<Index>(std::ssize(row), v));
     }
     for (Index covered = 1; covered < w_.kernel; covered *= 2) {
       const Index distance = std::min(covered, w_.kernel - covered) * w_.dilation;

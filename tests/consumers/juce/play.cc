@@ -4,8 +4,6 @@
 
 #include <cstdio>
 
-juce::AudioProcessor* JUCE_CALLTYPE createPluginFilter();
-
 namespace {
 
 constexpr int kFrames = 100;
