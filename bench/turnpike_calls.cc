@@ -180,7 +180,8 @@ class Maker {
   Call reduction() {
     const auto op = plan<tp::Reduction>(
         tp::ReductionDesc{.op = p_.reduction, .size = p_.n, .inner_size = p_.k});
-    return p_.positions.empty() ? unary(op) : bound_call(op, in(0), std::span(p_.positions));
+    if (p_.positions.empty()) return unary(op);
+    return [op, x = in(0), out = std::span(p_.positions)] { op.run_positions(x, out); };
   }
 
   Call embedding_bag() {

@@ -18,6 +18,15 @@ build() {
   ninja -C "$dir" -j "$JOBS"
 }
 
+# build_with_sanitizers: ASan, UBSan and the fuzzers, in build-asan.
+build_with_sanitizers() {
+  # The fuzzer's tracing of comparisons would double the time of every other test.
+  local fuzzing='-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth'
+  CC=clang CXX=clang++ build build-asan -Db_sanitize=address,undefined -Db_lundef=false \
+    --default-library=static -Dwerror=true -Dtests=enabled -Dfuzz=true \
+    "-Dcpp_args=-fno-sanitize-recover=all $fuzzing"
+}
+
 # check DIR [meson test options]
 check() {
   local dir=$1

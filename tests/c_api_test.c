@@ -58,7 +58,7 @@ static void formulas(void) {
   const turnpike_activation relu6 = {.kind = TURNPIKE_ACTIVATION_CLAMP};
   const turnpike_tensor inputs[2] = {{x, 8}, {x + 1, 1}};
   float second[8];
-  const turnpike_output outputs[2] = {{y, 8}, {second, 8}};
+  const turnpike_output_tensor outputs[2] = {{y, 8}, {second, 8}};
   turnpike_formula_shape shape = {.struct_size = sizeof shape};
   turnpike_formula_builder* b = NULL;
   turnpike_plan* none = NULL;

@@ -285,7 +285,7 @@ class Reports(Command):
         file = json.loads(CLIPPER.read_text())
         info = json.loads(self.call("info", CLIPPER, "--json").stdout)
         want = {"format": "NAM", "architecture": "WaveNet", "sample_rate": 48000, "look_back": 32}
-        want |= {"states_rate": True, "is_recurrent": False, "name": "Diode clipper"}
+        want |= {"has_stated_rate": True, "is_recurrent": False, "name": "Diode clipper"}
         want |= {"input_channels": 1, "output_channels": 1, "loudness": None, "sizes": [0]}
         want |= {"weights": len(file["weights"]), "metadata": file["metadata"]}
         self.assertEqual({key: info[key] for key in want}, want)

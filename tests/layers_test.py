@@ -19,7 +19,7 @@ ALLOWED = {
         r'"formats/.*',
         r'"graph/(builder|audio_model)\.h"',
         r'"graph/tensors/(builder|names|network)\.h"',
-        r'"runtime/errors\.h"',
+        r'"runtime/(budget|errors)\.h"',
         r"<nlohmann/json\.hpp>",
         r"<protozero/pbf_reader\.hpp>",
     ],
@@ -30,7 +30,7 @@ ALLOWED = {
     "examples": [PUBLIC, r'"(\.\./)?\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp|lv2/.*)>"],
     "tools": [PUBLIC, SYSTEM, r'"\w+\.h"', r"<((sndfile|soxr)\.h|(CLI|nlohmann)/\w+\.hpp)>"],
     "python": [PUBLIC, r'"\w+\.h"', r"<pybind11/.*"],
-    "bench": [PUBLIC, r'"(bench|support|examples)/.*', r"<(?!hwy|xbyak).*>"],
+    "bench": [PUBLIC, r'"((bench|support|examples)/.*|networks/onnx_writer\.h")', r"<(?!hwy|xbyak).*>"],
 }
 # What may not be written in a folder at all, outside files whose names start with "emitter".
 FORBIDDEN = {

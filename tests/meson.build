@@ -195,10 +195,11 @@ endif
 subdir('oracle')
 
 # These call what the library does not export.
+library_objects = turnpike_lib.extract_all_objects(recursive: true)
 core_test = executable(
   'core-test',
   'runtime/core_test.cc',
-  objects: turnpike_lib.extract_all_objects(recursive: true),
+  objects: library_objects,
   include_directories: internal_includes,
   dependencies: test_deps,
   override_options: test_options,
@@ -209,7 +210,7 @@ if has_models
   passes_test = executable(
     'passes-test',
     'models/passes_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: true),
+    objects: library_objects,
     include_directories: internal_includes,
     dependencies: [test_deps, model_dep],
     override_options: test_options,
@@ -218,14 +219,12 @@ if has_models
   has_cases = fs.is_dir(audio_cases) and not sanitized and not meson.is_cross_build()
   passes_env = test_env + (has_cases ? {'TURNPIKE_TEST_CASES': audio_cases} : {})
   test('passes', passes_test, env: passes_env, timeout: 1200)
-endif
 
-if has_models
   network_passes_test = executable(
     'network-passes-test',
     'networks/passes_test.cc',
     'networks/random_networks_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: true),
+    objects: library_objects,
     include_directories: internal_includes,
     link_with: case_lib,
     dependencies: [test_deps, model_dep],
@@ -243,7 +242,7 @@ if xbyak_dep.found() and cpp.get_argument_syntax() == 'gcc'
   abi_test = executable(
     'abi-test',
     'runtime/abi_test.cc',
-    objects: turnpike_lib.extract_all_objects(recursive: true),
+    objects: library_objects,
     include_directories: internal_includes,
     override_options: test_options,
   )
@@ -276,12 +275,16 @@ promise_tests = executable(
   'promise-tests',
   'promises/concurrency_test.cc',
   'promises/huge_test.cc',
-  get_option('b_sanitize') == 'thread' ? [] : ['promises/resources_test.cc', 'support/capped_new.cc'],
+  get_option('b_sanitize') == 'thread' ? [] : [
+    'promises/limits_test.cc',
+    'promises/resources_test.cc',
+    'support/capped_new.cc',
+  ],
   cpp_args: '-DTURNPIKE_SANITIZED=' + sanitized.to_string(),
   dependencies: test_deps,
   override_options: test_options,
 )
-foreach name : ['concurrency', 'resources']
+foreach name : ['concurrency', 'limits', 'resources']
   test(name, promise_tests, args: '--test-suite=' + name, timeout: 1200)
 endforeach
 test('huge', promise_tests, args: '--test-suite=huge', suite: 'huge', timeout: 1200)
@@ -304,17 +307,5 @@ endif
 subdir('plugin')
 
 if get_option('fuzz')
-  fuzzer = executable(
-    'fuzz',
-    'fuzz/conv.cc',
-    'fuzz/formula.cc',
-    'fuzz/layers.cc',
-    'fuzz/main.cc',
-    'support/capped_new.cc',
-    'support/guarded.cc',
-    link_args: '-fsanitize=fuzzer',
-    dependencies: support_dep,
-    override_options: test_options,
-  )
-  test('fuzz', fuzzer, args: ['-seed=1', '-runs=10000', '-max_len=256', '-len_control=0'], timeout: 600)
+  subdir('fuzz')
 endif

@@ -22,7 +22,7 @@ Json as_object(const tp::AudioModel& model) {
       {"format", info.format},
       {"architecture", info.architecture},
       {"sample_rate", info.sample_rate},
-      {"states_rate", info.states_rate},
+      {"has_stated_rate", info.has_stated_rate},
       {"input_channels", info.input_channels},
       {"output_channels", info.output_channels},
       {"look_back", info.look_back},
@@ -51,8 +51,8 @@ void print_text(const tp::AudioModel& model) {
   print_row("Author", info.author);
   print_row("Format", info.format);
   print_row("Architecture", info.architecture);
-  print_row("Sample rate",
-            number(info.sample_rate) + (info.states_rate ? " Hz" : " Hz (the file states none)"));
+  print_row("Sample rate", number(info.sample_rate) +
+                               (info.has_stated_rate ? " Hz" : " Hz (the file states none)"));
   print_row("Inputs", std::to_string(info.input_channels) +
                           (info.input_channels > 1 ? " (the audio, then any knobs)" : ""));
   print_row("Outputs", std::to_string(info.output_channels));

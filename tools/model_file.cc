@@ -67,7 +67,7 @@ tp::AudioModel load_audio_model(const ModelFile& file) {
   if (!model) file.refuse(model.error());
   const tp::AudioModelInfo& info = model->info();
   const double assumed = file.audio.assumed_rate;
-  if (info.states_rate && assumed != 0 && assumed != info.sample_rate)
+  if (info.has_stated_rate && assumed != 0 && assumed != info.sample_rate)
     complain("--assumed-rate is ignored: the model states " + number(info.sample_rate) + " Hz");
   return *model;
 }

@@ -25,7 +25,7 @@ class AudioWorkload : public Workload {
       : model_(model),
         state_(state_of(model)),
         output_(block * static_cast<std::size_t>(model.info().output_channels)) {
-    steps.assign(model.info().steps.begin(), model.info().steps.end());
+    steps = model.info().steps;
     const auto channels = static_cast<std::size_t>(model.info().input_channels);
     block_values_ = block * channels;
     // A rising tone, with every knob halfway.

@@ -73,15 +73,15 @@ turnpike_code turnpike_audio_model_get_info(const turnpike_plan* plan,
                   .has_loudness = i.loudness.has_value(),
                   .has_input_level_dbu = i.input_level_dbu.has_value(),
                   .has_output_level_dbu = i.output_level_dbu.has_value(),
-                  .states_rate = i.states_rate,
+                  .has_stated_rate = i.has_stated_rate,
                   .is_recurrent = i.is_recurrent});
   });
 }
 
-const char* turnpike_audio_model_step(const turnpike_plan* plan, size_t index) {
+const char* turnpike_audio_model_describe_step(const turnpike_plan* plan, size_t index) {
   const auto* model = plan == nullptr ? nullptr : std::get_if<AudioModel>(&plan->value);
   if (model == nullptr) return "";
-  const std::span<const std::string_view> steps = model->info().steps;
+  const std::vector<std::string>& steps = model->info().steps;
   return index < steps.size() ? steps[index].data() : "";
 }
 

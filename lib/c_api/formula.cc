@@ -118,7 +118,7 @@ turnpike_code turnpike_formula_get_shape(const turnpike_plan* plan, turnpike_for
 }
 
 turnpike_code turnpike_formula_run(const turnpike_plan* plan, const turnpike_tensor* inputs,
-                                   size_t inputs_count, const turnpike_output* outputs,
+                                   size_t inputs_count, const turnpike_output_tensor* outputs,
                                    size_t outputs_count, turnpike_error* error) {
   return with<Formula>(plan, "formula_run", error, [&](const Formula& op) {
     std::span<const float> in[Formula::max_operands];

@@ -65,20 +65,22 @@ class OwnedInfo : public turnpike_network_info {
       keys_.push_back(key.c_str());
       values_.push_back(value.c_str());
     }
+    for (const turnpike_tensor_info& tensor : tensors_) tensor_list_.push_back(&tensor);
+    for (const turnpike_network_operator& op : operators_) operator_list_.push_back(&op);
     static_cast<turnpike_network_info&>(*this) = {
         .struct_size = sizeof(turnpike_network_info),
-        .inputs = tensors_.data(),
+        .inputs = tensor_list_.data(),
         .inputs_count = info_.inputs.size(),
-        .outputs = tensors_.data() + info_.inputs.size(),
+        .outputs = tensor_list_.data() + info_.inputs.size(),
         .outputs_count = info_.outputs.size(),
-        .carried = tensors_.data() + info_.inputs.size() + info_.outputs.size(),
+        .carried = tensor_list_.data() + info_.inputs.size() + info_.outputs.size(),
         .carried_count = info_.carried.size(),
         .steps = steps_.data(),
         .steps_count = steps_.size(),
         .producer = info_.producer.c_str(),
         .opset = info_.opset,
         .weights = info_.weights,
-        .operators = operators_.data(),
+        .operators = operator_list_.data(),
         .operators_count = operators_.size(),
         .metadata_keys = keys_.data(),
         .metadata_values = values_.data(),
@@ -103,6 +105,8 @@ class OwnedInfo : public turnpike_network_info {
   std::vector<turnpike_tensor_info> tensors_;
   std::vector<Texts> axis_names_;
   std::vector<turnpike_network_operator> operators_;
+  std::vector<const turnpike_tensor_info*> tensor_list_;
+  std::vector<const turnpike_network_operator*> operator_list_;
   Texts steps_;
   Texts keys_;
   Texts values_;

@@ -34,7 +34,7 @@ turnpike_code turnpike_reduction_run_positions(const turnpike_plan* plan, const 
                                                size_t x_count, int64_t* out, size_t out_count,
                                                turnpike_error* error) {
   return with<Reduction>(plan, "reduction_run_positions", error, [&](const Reduction& op) {
-    return op.run(std::span(x, x_count), std::span(out, out_count));
+    return op.run_positions(std::span(x, x_count), std::span(out, out_count));
   });
 }
 

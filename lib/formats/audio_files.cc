@@ -36,7 +36,7 @@ double rate_of(const Json& rate) {
 
 Result<AudioModel> load_audio_model(std::span<const std::byte> bytes, const AudioModelDesc& desc,
                                     const Options& options, graph::LeftOut left_out) noexcept {
-  const auto read = [&] { return read_model(as_text(bytes), desc.size); };
+  const auto read = [&] { return read_model(as_text(bytes, kLargestJsonFile), desc.size); };
   return graph::make_audio_model(std::cref(read), desc, options, left_out);
 }
 
@@ -46,7 +46,9 @@ using namespace detail;
 
 Result<AudioModel> AudioModel::load(const std::filesystem::path& path, const AudioModelDesc& desc,
                                     const Options& options) noexcept {
-  const auto read = [&] { return formats::read_model(formats::read_file(path), desc.size); };
+  const auto read = [&] {
+    return formats::read_model(formats::read_file(path, formats::kLargestJsonFile), desc.size);
+  };
   return graph::make_audio_model(std::cref(read), desc, options, {});
 }
 

@@ -10,20 +10,19 @@
 namespace turnpike::detail::formats {
 namespace {
 
-void check_file_size(std::uintmax_t bytes) {
-  if (bytes > kLargestFile)
-    fail(ErrorCode::limit_exceeded, {"the file has more than ", kLargestFile, " bytes"});
+void check_file_size(std::uintmax_t bytes, std::size_t most) {
+  if (bytes > most) fail(ErrorCode::limit_exceeded, {"the file has more than ", most, " bytes"});
 }
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, std::size_t most) {
   // A pipe has no size, and comes in pieces.
   constexpr std::size_t kPiece = 65536;
   std::size_t piece = kPiece;
   std::error_code has_no_size;
   if (const std::uintmax_t size = file_size(path, has_no_size); !has_no_size) {
-    check_file_size(size);
+    check_file_size(size, most);
     piece = static_cast<std::size_t>(size) + 1;  // so that the same read finds the end
   }
   std::ifstream file(path, std::ios::binary);
@@ -33,7 +32,7 @@ std::string read_file(const std::filesystem::path& path) {
     text.resize(done + piece);
     file.read(&text[done], static_cast<std::streamsize>(piece));
     text.resize(done + static_cast<std::size_t>(file.gcount()));
-    check_file_size(text.size());
+    check_file_size(text.size(), most);
   }
   if (file.eof()) return text;
   const std::string cause = std::generic_category().message(errno);
@@ -43,10 +42,10 @@ std::string read_file(const std::filesystem::path& path) {
        {"cannot read the file (", cause.c_str(), "): ", to_json(as_json).c_str()});
 }
 
-std::string_view as_text(std::span<const std::byte> bytes) {
+std::string_view as_text(std::span<const std::byte> bytes, std::size_t most) {
   require(bytes.data() != nullptr || bytes.empty(),
           {"bytes: got null, expected ", bytes.size(), " bytes"});
-  check_file_size(bytes.size());
+  check_file_size(bytes.size(), most);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 

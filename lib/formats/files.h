@@ -10,10 +10,12 @@
 
 namespace turnpike::detail::formats {
 
-inline constexpr std::size_t kLargestFile = std::size_t{1} << 28;
+// Text takes longer to read, and a JSON model of this size could never play in real time.
+inline constexpr std::size_t kLargestOnnxFile = std::size_t{1} << 28;
+inline constexpr std::size_t kLargestJsonFile = std::size_t{1} << 26;
 
-// Both fail past kLargestFile.
-std::string read_file(const std::filesystem::path& path);
-std::string_view as_text(std::span<const std::byte> bytes);
+// Both fail past `most` bytes.
+std::string read_file(const std::filesystem::path& path, std::size_t most);
+std::string_view as_text(std::span<const std::byte> bytes, std::size_t most);
 
 }  // namespace turnpike::detail::formats

@@ -17,8 +17,9 @@ AudioSource read_guitarml(const Json& file) {
   const bool adds_audio = data["skip"].whole(0, 1) == 1;
   const bool has_bias = data["bias_fl"].flag();
 
-  AudioFacts facts = {
-      .format = "GuitarML", .architecture = is_lstm ? "LSTM" : "GRU", .usual_rate = 44100};
+  AudioFacts facts("GuitarML");
+  facts.architecture = is_lstm ? "LSTM" : "GRU";
+  facts.usual_rate = 44100;
   std::vector<std::string> names;
   const auto tensor = [&](std::string name, std::initializer_list<Index> shape) {
     std::vector<float> values = tensors[names.emplace_back(std::move(name))].tensor(shape);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/budget.h"
+
 namespace turnpike::detail::formats {
 
 std::string member_path(const std::string& object, std::string_view key) {
@@ -30,6 +32,7 @@ void Json::refuse(std::initializer_list<Part> expected, ErrorCode code) const {
 // Of two equal keys the last counts, as in the programs that write and play these files.
 std::optional<Json> Json::find(std::string_view key) const {
   if (!is(Type::object)) refuse({"an object"});
+  Budget::spend("JSON keys", std::ssize(tree_->keys), 1);
   for (std::size_t i = tree_->keys.size(); i-- > 0;) {
     if (tree_->keys[i] != key) continue;
     if (tree_->items[i].type == Type::null) break;
@@ -51,6 +54,7 @@ bool Json::is_off() const {
 
 void Json::allow_only(std::span<const std::string_view> keys) const {
   if (!is(Type::object)) refuse({"an object"});
+  Budget::spend("JSON keys", std::ssize(tree_->keys), 64);
   for (std::size_t i = 0; i < tree_->keys.size(); ++i) {
     const std::string& key = tree_->keys[i];
     if (std::ranges::count(keys, key) != 0 || Json(tree_->items[i]).is_off()) continue;

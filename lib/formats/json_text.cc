@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "formats/json.h"
+#include "runtime/budget.h"
 
 // A program that links this statically may have an nlohmann JSON of its own, with other settings.
 #define nlohmann turnpike_nlohmann
@@ -19,10 +20,18 @@ using Type = JsonTree::Type;
 
 constexpr std::size_t kDeepestNesting = 64;
 
+// Two bytes of text can make an entry, and a list that grows takes up to twice its room.
+template <typename T>
+void append(std::vector<T>& list, std::type_identity_t<T> entry) {
+  Budget::spend("JSON values", 2, sizeof(T));
+  list.push_back(std::move(entry));
+}
+
 // The members are those that sax_parse calls.
 class TreeBuilder {
  public:
   JsonTree root;
+  Index listed_numbers = 0;
 
   bool null() { return put({}); }
   bool boolean(bool value) { return put({Type::boolean, value ? 1.0 : 0.0}); }
@@ -52,7 +61,7 @@ class TreeBuilder {
     return put(std::move(done));
   }
   bool key(std::string& text) {
-    open_.back().keys.push_back(text);
+    append(open_.back().keys, text);
     return true;
   }
 
@@ -85,7 +94,8 @@ class TreeBuilder {
   bool number(double value) {
     if (open_.empty() || open_.back().type != Type::array || !open_.back().items.empty())
       return put({Type::number, value});
-    open_.back().numbers.push_back(value);
+    append(open_.back().numbers, value);
+    ++listed_numbers;
     return true;
   }
 
@@ -95,9 +105,9 @@ class TreeBuilder {
       return true;
     }
     JsonTree& parent = open_.back();
-    for (const double earlier : parent.numbers) parent.items.push_back({Type::number, earlier});
+    for (const double earlier : parent.numbers) append(parent.items, {Type::number, earlier});
     parent.numbers.clear();
-    parent.items.push_back(std::move(value));
+    append(parent.items, std::move(value));
     return true;
   }
 
@@ -119,6 +129,7 @@ std::string number_of(double value) {
 JsonTree parse_json(std::string_view text) {
   TreeBuilder builder;
   Library::sax_parse(text.data(), text.data() + text.size(), &builder);
+  Budget::allow_weights(builder.listed_numbers);
   return std::move(builder.root);
 }
 

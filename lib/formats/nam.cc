@@ -157,7 +157,7 @@ Value read_inner_model(const Json& model, Value x, AudioFacts& inner, AudioFacts
 }  // namespace nam
 
 AudioSource read_nam(const Json& file, double size) {
-  AudioFacts facts = {.format = "NAM"};
+  AudioFacts facts("NAM");
   if (const std::optional<Json> metadata = file.find("metadata")) {
     facts.name = metadata->text_if_any("name");
     facts.author = metadata->text_if_any("modeled_by");

@@ -130,7 +130,8 @@ Value amplified(Value x, const Json& file, std::string_view key, Index channels)
 }  // namespace
 
 AudioSource read_rtneural(const Json& file) {
-  AudioFacts facts = {.format = "RTNeural", .stated_rate = rate_in(file)};
+  AudioFacts facts("RTNeural");
+  facts.stated_rate = rate_in(file);
   if (const auto metadata = file.find("metadata"); metadata && metadata->is(Type::object)) {
     facts.metadata = to_json(metadata->tree());
     facts.name = metadata->text_if_any("name");

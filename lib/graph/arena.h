@@ -14,8 +14,8 @@
 
 namespace turnpike::detail::graph {
 
-// In floats, so that a place fits 32 bits even as a byte offset.
-inline constexpr Index kLargestArena = Index{1} << 28;
+// In floats. A place fits 32 bits even as a byte offset, and settling a state fits a load's budget.
+inline constexpr Index kLargestArena = Index{1} << 25;
 
 struct Home {
   Index start = 0;  // of the first row

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "graph/player.h"
+#include "runtime/budget.h"
 
 namespace turnpike {
 namespace detail {
@@ -12,9 +13,6 @@ namespace {
 
 struct AudioPlan : PlanData {
   std::optional<graph::Player> player;
-  graph::AudioFacts facts;
-  std::vector<std::string> step_names;
-  std::vector<std::string_view> steps;
   AudioModelInfo info;
 };
 
@@ -54,37 +52,25 @@ void build(AudioPlan& plan, graph::AudioSource source, const AudioModelDesc& des
            const Options& options, graph::LeftOut left_out) {
   Planner planner(options, plan);
   graph::Graph& graph = source.graph;
-  const graph::AudioFacts& facts = plan.facts = std::move(source.facts);
+  const graph::AudioFacts& facts = source.facts;
   const bool is_recurrent =
       std::ranges::count(graph.nodes, graph::Kind::recurrent, &graph::Node::kind) != 0;
   const double own_rate =
       facts.stated_rate.value_or(desc.assumed_rate != 0 ? desc.assumed_rate : facts.usual_rate);
   const double rate = desc.sample_rate != 0 ? desc.sample_rate : own_rate;
   stretch(graph, own_rate, rate, is_recurrent);
-  plan.info = {.format = facts.format,
-               .architecture = facts.architecture,
-               .sample_rate = rate,
-               .states_rate = facts.stated_rate.has_value(),
-               .input_channels = graph.nodes[0].channels,
-               .output_channels = graph.nodes[graph.output].channels,
-               .look_back = graph.look_back,
-               .is_recurrent = is_recurrent,
-               .weights = facts.weights,
-               .sizes = facts.sizes,
-               .steps = {},
-               .metadata = facts.metadata,
-               .name = facts.name,
-               .author = facts.author,
-               .loudness = facts.loudness,
-               .input_level_dbu = facts.input_level_dbu,
-               .output_level_dbu = facts.output_level_dbu};
+  AudioModelInfo& info = plan.info = facts;
+  info.sample_rate = rate;
+  info.has_stated_rate = facts.stated_rate.has_value();
+  info.input_channels = graph.nodes[0].channels;
+  info.output_channels = graph.nodes[graph.output].channels;
+  info.look_back = graph.look_back;
+  info.is_recurrent = is_recurrent;
 
   const graph::Player& player = plan.player.emplace(planner, std::move(graph), left_out);
-  planner.finish(facts.format + (" " + facts.architecture));
+  planner.finish(info.format + " " + info.architecture);
   for (Index step = 0; step < player.steps(); ++step)
-    plan.description += "\n  " + plan.step_names.emplace_back(player.name(step));
-  plan.steps.assign(plan.step_names.begin(), plan.step_names.end());
-  plan.info.steps = plan.steps;
+    plan.description += "\n  " + info.steps.emplace_back(player.name(step));
 }
 
 // Adding 1 to the exponent carries into the sign only for NaN and infinity. Whole rounds let the
@@ -143,6 +129,7 @@ Result<AudioModel> graph::make_audio_model(const std::function<AudioSource()>& r
     check_desc(desc);
     // The caller's rounding mode must not reach the parser, the passes or the settling.
     const FloatMode mode(Arithmetic::flushed);
+    Budget budget;
     auto plan = std::make_shared<AudioPlan>();
     build(*plan, read(), desc, options, left_out);
     return AudioModel(NewPlan{std::move(plan)});

@@ -8,20 +8,13 @@
 
 namespace turnpike::detail::graph {
 
-// The members are those of AudioModelInfo.
-struct AudioFacts {
-  const char* format = "";
-  std::string architecture = {};
-  std::optional<double> stated_rate = {};
+// A reader fills in what the file tells. The rates, channels and steps follow later.
+struct AudioFacts : AudioModelInfo {
+  explicit AudioFacts(const char* of_format = "")
+      : AudioModelInfo{.format = of_format, .sizes = {0}} {}
+
+  std::optional<double> stated_rate;
   double usual_rate = 48000;  // of files of this format that state none
-  Index weights = 0;
-  std::vector<double> sizes = {0};
-  std::string metadata = {};
-  std::string name = {};
-  std::string author = {};
-  std::optional<double> loudness = {};
-  std::optional<double> input_level_dbu = {};
-  std::optional<double> output_level_dbu = {};
 };
 
 struct AudioSource {

@@ -5,6 +5,7 @@
 
 #include "contract/sums.h"
 #include "contract/tuning.h"
+#include "runtime/budget.h"
 #include "runtime/errors.h"
 
 namespace turnpike::detail::graph {
@@ -88,6 +89,7 @@ Value Builder::add(Node node) {
   if (std::ssize(graph.nodes) == kMostNodes)
     fail(ErrorCode::limit_exceeded,
          {"the model has more than ", kMostNodes, " taps and operations"});
+  Budget::spend("weights", std::ssize(node.values), kFloatBytes);
   graph.nodes.push_back(std::move(node));
   return {this, static_cast<int>(graph.nodes.size()) - 1};
 }

@@ -17,8 +17,6 @@ TURNPIKE_COLD Status no_models() {
                         "nlohmann JSON and protozero"});
 }
 
-constexpr AudioModelInfo kNoInfo;
-
 }  // namespace
 
 Result<AudioModel> AudioModel::load(const std::filesystem::path& /*path*/,
@@ -31,7 +29,8 @@ Result<AudioModel> AudioModel::load(std::span<const std::byte> /*bytes*/,
                                     const Options& /*options*/) noexcept {
   return no_models();
 }
-const AudioModelInfo& AudioModel::info() const noexcept { return kNoInfo; }
+// An empty info would bring in its long destructor.
+const AudioModelInfo& AudioModel::info() const noexcept { std::terminate(); }
 Result<AudioState> AudioModel::make_state() const noexcept { return no_models(); }
 Status AudioModel::run(std::span<const float> /*input*/, std::span<float> /*output*/,
                        AudioState& /*state*/) const noexcept {
@@ -62,7 +61,6 @@ Result<NetworkInfo> Network::inspect(const std::filesystem::path& /*path*/) noex
 Result<NetworkInfo> Network::inspect(std::span<const std::byte> /*bytes*/) noexcept {
   return no_models();
 }
-// No network exists to call this on. An empty info would bring in its long destructor.
 const NetworkInfo& Network::info() const noexcept { std::terminate(); }
 Result<NetworkState> Network::make_state() const noexcept { return no_models(); }
 Status Network::run(std::span<const InputBuffer> /*inputs*/,

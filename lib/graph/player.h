@@ -74,7 +74,7 @@ class Player {
   void write(const float* from, const Operand& to, Index frames, Stream& stream) const;
   void mirror(const Operand& line, Index column, Index frames, Stream& stream) const;
   void advance(Index frames, Stream& stream) const;
-  void settle(const std::vector<float>& start, Index look_back);
+  void settle(const std::vector<float>& start, Index look_back, Index frames);
   [[nodiscard]] float* arena(const Stream& stream) const { return stream.memory.data() + states_; }
 
   std::vector<std::unique_ptr<const RecurrentStack>> stacks_;

@@ -3,8 +3,34 @@
 #include "graph/player.h"
 #include "ops/normalize_layers.h"
 #include "ops/recurrent_layer.h"
+#include "runtime/budget.h"
 
 namespace turnpike::detail::graph {
+
+namespace {
+
+// How long a recurrent layer hears silence before it counts as settled. After 2,048 frames, a
+// high-gain model can still be 1e-2 away.
+constexpr Index kSettlingFrames = 24000;
+
+// Charges the frames that settling will play, before any of them.
+void spend_on_settling(const Graph& graph) {
+  constexpr Index kPerChannel = 16;  // multiply-adds that an activation or a call is worth
+  constexpr Index kPerRecurrentLayer = 2048;
+  constexpr double kBytesPerMultiplyAdd = 1.0 / 256;
+  Index work = 0;
+  Index frames = kMaxLanes;
+  for (const Node& node : graph.nodes) {
+    work += std::ssize(node.values) + kPerChannel * node.channels;
+    if (!node.recurrence) continue;
+    frames = graph.look_back + kSettlingFrames;
+    for (const Recurrence::Weights& w : node.recurrence->layers)
+      work += std::ssize(w.input) + std::ssize(w.recurrent) + kPerRecurrentLayer;
+  }
+  Budget::spend("frames to settle", frames, static_cast<double>(work) * kBytesPerMultiplyAdd);
+}
+
+}  // namespace
 
 struct Player::Planning {
   Player& player;
@@ -100,6 +126,7 @@ Player::Player(Planner& planner, Graph graph, LeftOut left_out)
   }
   const Schedule steps = schedule(graph, !left_out[kFuse]);
   const Arena arena = lay_out(graph, steps, !left_out[kShareMemory]);
+  spend_on_settling(graph);
   Planning planning = {*this, planner, graph, steps, arena};
   input_ = planning.add_place(0);
   for (const FusedStep& step : steps.steps) {
@@ -114,7 +141,7 @@ Player::Player(Planner& planner, Graph graph, LeftOut left_out)
   states_ = std::ssize(planning.states);
   sheets_ = arena.sheets;
   arena_ = arena.size;
-  settle(planning.states, graph.look_back);
+  settle(planning.states, graph.look_back, kSettlingFrames);
 }
 
 }  // namespace turnpike::detail::graph

@@ -17,7 +17,7 @@ TURNPIKE_INLINE Status run_reduction(const ReductionLayer& layer, std::span<cons
     return error(ErrorCode::invalid_argument,
                  {std::is_integral_v<T>
                       ? "out: got int64_t, expected float: only argmax and argmin give positions"
-                      : "out: got float, expected int64_t: argmax and argmin give positions"});
+                      : "out: got float, expected int64_t: argmax and argmin need run_positions"});
   }
   const Index outer = items_in(out, layer.inner_size());
   return check_and_run(layer, outer, buffer("x", x, outer, layer.item_values()),
@@ -34,8 +34,8 @@ Status Reduction::run(std::span<const float> x, std::span<float> out) const noex
   return run_reduction(layer_of<ReductionLayer>(*data_), x, out);
 }
 
-Status Reduction::run_for_positions(std::span<const float> x,
-                                    std::span<std::int64_t> out) const noexcept {
+Status Reduction::run_positions(std::span<const float> x,
+                                std::span<std::int64_t> out) const noexcept {
   return run_reduction(layer_of<ReductionLayer>(*data_), x, out);
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "runtime/budget.h"
+
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -10,6 +12,7 @@ namespace turnpike::detail {
 
 AlignedBuffer::AlignedBuffer(Index floats) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  Budget::spend("weights and constants", floats, kFloatBytes);
   const auto bytes = static_cast<std::size_t>(floats * kFloatBytes);
   const std::align_val_t alignment{bytes >= kHugePage ? kHugePage : std::size_t{kCacheLine}};
   memory_ = {static_cast<float*>(::operator new(bytes, alignment)), Free{alignment}};

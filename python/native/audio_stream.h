@@ -37,13 +37,13 @@ class AudioStream {
     fields["format"] = to_text(info.format);
     fields["architecture"] = to_text(info.architecture);
     fields["sample_rate"] = info.sample_rate;
-    fields["states_rate"] = info.states_rate;
+    fields["has_stated_rate"] = info.has_stated_rate;
     fields["input_channels"] = info.input_channels;
     fields["output_channels"] = info.output_channels;
     fields["look_back"] = info.look_back;
     fields["is_recurrent"] = info.is_recurrent;
     fields["weights"] = info.weights;
-    fields["sizes"] = py::tuple(py::cast(std::vector(info.sizes.begin(), info.sizes.end())));
+    fields["sizes"] = py::tuple(py::cast(info.sizes));
     fields["metadata"] = to_text(info.metadata, "replace");  // a backslash could break the JSON
     fields["name"] = to_text(info.name);
     fields["author"] = to_text(info.author);

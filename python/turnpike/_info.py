@@ -14,7 +14,7 @@ class AudioModelInfo:
         format: "NAM", "RTNeural" or "GuitarML".
         architecture: Of the size that plays, as in "WaveNet" or "LSTM".
         sample_rate: The rate that it runs at, in Hz.
-        states_rate: Whether the file gives a rate. If not, the model's own is an assumption.
+        has_stated_rate: Whether the file gives a rate. If not, the model's own is an assumption.
         input_channels: The audio, and then any knobs.
         output_channels: Of the result.
         look_back: How many earlier frames its convolutions reach.
@@ -30,7 +30,7 @@ class AudioModelInfo:
     format: str
     architecture: str
     sample_rate: float
-    states_rate: bool
+    has_stated_rate: bool
     input_channels: int
     output_channels: int
     look_back: int

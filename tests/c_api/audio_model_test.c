@@ -79,7 +79,7 @@ static void information(const turnpike_plan* plan) {
   OK(code);
   if (code != TURNPIKE_OK) return;
   CHECK(strcmp(info.format, "NAM") == 0 && strcmp(info.architecture, "Linear") == 0);
-  CHECK(info.sample_rate == 48000 && !info.states_rate && !info.is_recurrent);
+  CHECK(info.sample_rate == 48000 && !info.has_stated_rate && !info.is_recurrent);
   CHECK(info.input_channels == 1 && info.output_channels == 1);
   CHECK(info.look_back == 1 && info.weights == 3);
   CHECK(info.sizes_count == 2 && info.sizes[0] == 0 && info.sizes[1] == 0.25);
@@ -87,8 +87,9 @@ static void information(const turnpike_plan* plan) {
   CHECK(strstr(info.metadata, "\"modeled_by\"") != NULL);
   CHECK(info.has_loudness && info.loudness == -12.5);
   CHECK(!info.has_input_level_dbu && info.has_output_level_dbu && info.output_level_dbu == 4);
-  CHECK(info.steps_count > 0 && *turnpike_audio_model_step(plan, info.steps_count - 1) != '\0');
-  CHECK(*turnpike_audio_model_step(plan, info.steps_count) == '\0');
+  CHECK(info.steps_count > 0 &&
+        *turnpike_audio_model_describe_step(plan, info.steps_count - 1) != '\0');
+  CHECK(*turnpike_audio_model_describe_step(plan, info.steps_count) == '\0');
   REFUSED(turnpike_audio_model_get_info(plan, NULL, &e), TURNPIKE_INVALID_ARGUMENT,
           "info: got a null");
 }
@@ -106,7 +107,7 @@ static void states(const turnpike_plan* plan) {
   OK(turnpike_audio_state_copy_from(other, state, &e));
   OK(turnpike_audio_state_reset(state, &e));
   CHECK(turnpike_audio_model_run(plan, x, 1, y, 1, state, &e) == TURNPIKE_OK && y[0] == 1.5f);
-  while (steps < 64 && *turnpike_audio_model_step(plan, steps) != '\0') ++steps;
+  while (steps < 64 && *turnpike_audio_model_describe_step(plan, steps) != '\0') ++steps;
   OK(turnpike_audio_model_profile(plan, x, 1, y, 1, other, seconds, steps, &e));
   CHECK(y[0] == 5.5f);
   REFUSED(turnpike_audio_model_profile(plan, x, 1, y, 1, other, seconds, 0, &e),
@@ -140,7 +141,8 @@ static void handles(void) {
   REFUSED(turnpike_audio_model_make_state(plan, &state, &e), TURNPIKE_INVALID_ARGUMENT,
           "turnpike_audio_model_make_state does not take");
   CHECK(state == NULL);
-  CHECK(*turnpike_audio_model_step(plan, 0) == '\0' && *turnpike_audio_model_step(NULL, 0) == '\0');
+  CHECK(*turnpike_audio_model_describe_step(plan, 0) == '\0' &&
+        *turnpike_audio_model_describe_step(NULL, 0) == '\0');
   turnpike_plan_destroy(plan);
 }
 

@@ -45,14 +45,16 @@ static void inspecting(void) {
     CHECK(info->struct_size == sizeof *info && info->opset == 17 &&
           same(info->producer, "by hand"));
     CHECK(info->inputs_count == 3 && info->outputs_count == 2 && info->carried_count == 0);
-    CHECK(same(info->inputs[0].name, "x") && info->inputs[0].has_shape &&
-          info->inputs[0].rank == 2);
-    CHECK(info->inputs[0].shape[0] == -1 && info->inputs[0].shape[1] == 2 &&
-          info->inputs[0].count == 0);
-    CHECK(same(info->inputs[0].axis_names[0], "batch") && same(info->inputs[0].axis_names[1], ""));
-    CHECK(info->inputs[2].type == TURNPIKE_ELEMENT_INT64 && same(info->outputs[1].name, "sum_out"));
-    CHECK(info->operators_count == 3 && same(info->operators[0].name, "Add"));
-    CHECK(info->operators[0].count == 1 && info->operators[0].is_supported);
+    CHECK(same(info->inputs[0]->name, "x") && info->inputs[0]->has_shape &&
+          info->inputs[0]->rank == 2);
+    CHECK(info->inputs[0]->shape[0] == -1 && info->inputs[0]->shape[1] == 2 &&
+          info->inputs[0]->count == 0);
+    CHECK(same(info->inputs[0]->axis_names[0], "batch") &&
+          same(info->inputs[0]->axis_names[1], ""));
+    CHECK(info->inputs[2]->type == TURNPIKE_ELEMENT_INT64 &&
+          same(info->outputs[1]->name, "sum_out"));
+    CHECK(info->operators_count == 3 && same(info->operators[0]->name, "Add"));
+    CHECK(info->operators[0]->count == 1 && info->operators[0]->is_supported);
     CHECK(info->metadata_count == 1 && same(info->metadata_keys[0], "licence") &&
           same(info->metadata_values[0], "none"));
     turnpike_network_info_destroy(info);
@@ -242,8 +244,8 @@ int main(int argc, char** argv) {
   turnpike_network_state_destroy(state);
   turnpike_plan_destroy(plan);
   CHECK(info->inputs_count == 1 && info->outputs_count == 1 && info->carried_count == 1);
-  CHECK(same(info->carried[0].name, "sum") && info->carried[0].count == 2);
-  CHECK(info->outputs[0].shape[0] == 1 && info->steps_count > 0 && *info->steps[0] != '\0');
+  CHECK(same(info->carried[0]->name, "sum") && info->carried[0]->count == 2);
+  CHECK(info->outputs[0]->shape[0] == 1 && info->steps_count > 0 && *info->steps[0] != '\0');
   turnpike_network_info_destroy(info);
   return failures != 0;
 }

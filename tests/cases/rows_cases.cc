@@ -62,7 +62,12 @@ void run_reduction(Case& c) {
   const tp::ReductionDesc desc = {op, axis.size, c.attribute<Index>("stride", 1), axis.inner};
   std::vector<Output> y(std::ssize(x.floats) / std::max<Index>(axis.size, 1), -77);
   c.attempt([&] {
-    Case::ok(c.plan(tp::Reduction::create(desc, c.options())).run(x.floats, y));
+    const tp::Reduction plan = c.plan(tp::Reduction::create(desc, c.options()));
+    if constexpr (std::is_same_v<Output, float>) {
+      Case::ok(plan.run(x.floats, y));
+    } else {
+      Case::ok(plan.run_positions(x.floats, y));
+    }
     c.expect("Y", y);
   });
 }

@@ -50,8 +50,8 @@ void formula(Trial& t) {
       !t.ok(turnpike_formula_get_shape(t.plan, &shape, &t.error)))
     return;
 
-  std::vector<turnpike_output> outputs(results.size());
-  for (turnpike_output& output : outputs) {
+  std::vector<turnpike_output_tensor> outputs(results.size());
+  for (turnpike_output_tensor& output : outputs) {
     const Span values = t.buffer({static_cast<Index>(shape.values)});
     output = {values.data(), values.size()};
   }

@@ -223,7 +223,7 @@ TEST_CASE("a model's rate is the file's, or else the assumed one, or else its fo
                         bool is_stated) {
     const auto model = made(load(file, desc));
     CHECK(model.info().sample_rate == rate);
-    CHECK(model.info().states_rate == is_stated);
+    CHECK(model.info().has_stated_rate == is_stated);
   };
   Json nam = small_linear();
   nam["sample_rate"] = 22'050.5;

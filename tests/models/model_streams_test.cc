@@ -241,10 +241,9 @@ TEST_CASE("an output that is no longer than the input must start where it does, 
 TEST_CASE("profile plays as run does, and adds to the time of each step") {
   on_each_model([](const tp::AudioModel& model) {
     const Floats signal = signal_for(model, 2000);
-    const std::span<const std::string_view> steps = model.info().steps;
+    const std::vector<std::string>& steps = model.info().steps;
     REQUIRE(!steps.empty());
-    for (const std::string_view step : steps)
-      CHECK((!step.empty() && std::strlen(step.data()) == step.size()));
+    CHECK(std::ranges::count(steps, "") == 0);
     tp::AudioState state = made(model.make_state());
     const Guarded seconds(std::vector<double>(steps.size(), 100), Edge::back);
     Floats output(signal.size(), kNan);

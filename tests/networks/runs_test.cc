@@ -62,6 +62,12 @@ struct Stream {
   Floats y = Floats(2, kNan);
 };
 
+// What a run writes to a temporary vector would be lost.
+static_assert(!std::is_constructible_v<tp::OutputBuffer, Floats> &&
+              std::is_constructible_v<tp::OutputBuffer, Floats&> &&
+              std::is_constructible_v<tp::OutputBuffer, std::span<float>> &&
+              std::is_constructible_v<tp::InputBuffer, Floats>);
+
 TEST_SUITE_BEGIN("network_runs");
 
 TEST_CASE("carried values start at zero, and can be read, set and reset") {

@@ -13,13 +13,18 @@ constexpr Op kOps[] = {Op::sum, Op::max, Op::abs_sum, Op::mean, Op::min, Op::arg
 bool gives_positions(Op op) { return op == Op::argmax || op == Op::argmin; }
 bool is_sum(Op op) { return op == Op::sum || op == Op::abs_sum || op == Op::mean; }
 
+// A program may take the address of a released function, which an overload would break.
+static_assert(std::is_member_function_pointer_v<decltype(&tp::Reduction::run)>);
+
 Doubles run(const tp::Reduction& plan, Op op, std::span<const float> x, Index results, Edge edge) {
-  const auto into = [&]<typename T>(T) {
-    const Guarded<T> out(results, edge);
-    ok(plan.run(x, out));
-    return Doubles(out.begin(), out.end());
-  };
-  return gives_positions(op) ? into(Index{}) : into(float{});
+  if (gives_positions(op)) {
+    const Guarded<Index> positions(results, edge);
+    ok(plan.run_positions(x, positions));
+    return {positions.begin(), positions.end()};
+  }
+  const Guarded<float> out(results, edge);
+  ok(plan.run(x, out));
+  return {out.begin(), out.end()};
 }
 
 // On every target that serves it.
@@ -209,9 +214,9 @@ TEST_CASE("reduction refusals") {
   std::vector<Index> positions(4, 1);
   const auto mean = made(tp::Reduction::create({Op::mean, 3, 1, 2}));
   const auto argmin = made(tp::Reduction::create({Op::argmin, 2, 1, 2}));
-  refused(mean.run(x, positions), kInvalid, "out: got int64_t, expected float");
+  refused(mean.run_positions(x, positions), kInvalid, "out: got int64_t, expected float");
   refused(argmin.run(x, values), kInvalid, "out: got float, expected int64_t");
-  refused(argmin.run(x, positions), ErrorCode::size_mismatch,
+  refused(argmin.run_positions(x, positions), ErrorCode::size_mismatch,
           "x: got 12 values, expected 2 * 4 = 8");
   refused(mean.run(x, std::span(values).first(3)), ErrorCode::size_mismatch,
           "out: got 3 values, expected 2 * 2 = 4");

@@ -1,4 +1,5 @@
 // Threads, fork and exit.
+#include "models/model_check.h"
 #include "networks/small_networks.h"
 #include "promises/process.h"
 #include "support/check.h"
@@ -27,15 +28,15 @@ tp::Result<tp::Elementwise> square(Index size) {
   return tp::Elementwise::create({tp::ElementwiseOp::square, size});
 }
 
-bool loads_a_network() {
+bool loads_models() {
   const SmallNetwork file = attention_network();
-  return !has_models() || tp::Network::load(file.model, file.desc);
+  return !has_models() || (tp::Network::load(file.model, file.desc) && load(small_wavenet()));
 }
 
 // Made before main and before the library's own statics, and so destroyed after them.
 struct UsesPlansAtExit {
   ~UsesPlansAtExit() {
-    if (!squares(plan, 77) || !squares(square(78), 78) || !loads_a_network()) _exit(1);
+    if (!squares(plan, 77) || !squares(square(78), 78) || !loads_models()) _exit(1);
   }
   tp::Result<tp::Elementwise> plan = tp::Status();
 } uses_plans_at_exit;
@@ -92,6 +93,19 @@ TEST_CASE("so does one network, while the threads load others" * doctest::skip(!
             return good;
           }) == 4);
     for (const Floats& other : y) same(other, y[0]);
+  }
+}
+
+TEST_CASE("and so does one audio model" * doctest::skip(!has_models())) {
+  for (const Json& file : {small_wavenet(), small_rtneural()}) {
+    const auto model = made(load(file));
+    const Floats x = signal_for(model, 5000);
+    std::vector<Floats> y(4, Floats(5000, kNan));
+    CHECK(on_four_threads([&](int thread) {
+            auto state = model.make_state();
+            return state && load(file) && run_in_blocks(model, x, y[thread], *state, 16 + thread);
+          }) == 4);
+    for (const Floats& other : y) same(other, play(model, x));
   }
 }
 

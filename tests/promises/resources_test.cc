@@ -1,9 +1,6 @@
 // Executable memory, churn, and running out of memory.
-#include <sys/resource.h>
-
 #include <thread>
 
-#include "models/model_check.h"
 #include "networks/onnx_writer.h"
 #include "promises/process.h"
 #include "promises/seccomp.h"
@@ -15,7 +12,7 @@
 namespace test {
 namespace {
 
-// Sanitizers keep freed memory, and need a vast address space.
+// Sanitizers keep freed memory.
 constexpr bool kSanitized = TURNPIKE_SANITIZED;
 constexpr int kDenyWriteExecute = 65;  // PR_SET_MDWE, from Linux 6.3
 
@@ -47,16 +44,6 @@ void check_fallback(const Restrict& restrict) {
                                                                                                : 4;
           }) == 0);
   }
-}
-
-// Within a second of CPU time and 1 GiB.
-void check_refused_cheaply(const std::function<tp::Status()>& attempt) {
-  CHECK(in_child([&] {
-          const rlimit memory = {rlim_t{1} << 30, rlim_t{1} << 30};
-          const rlimit seconds = {1, 1};
-          if (setrlimit(RLIMIT_AS, &memory) != 0 || setrlimit(RLIMIT_CPU, &seconds) != 0) return 1;
-          return *attempt().message() != '\0' ? 0 : 2;
-        }) == 0);
 }
 
 TEST_SUITE_BEGIN("resources");
@@ -154,119 +141,6 @@ TEST_CASE("failing each allocation in turn gives an error and no leak") {
   }
   CHECK(tp::jit_counters().live_code_bytes == code_bytes);
   tp::set_jit_limits({});
-}
-
-TEST_CASE("absurd sizes are refused within a second of CPU time and 1 GiB" *
-          doctest::skip(kSanitized)) {
-  constexpr Index kMost = INT32_MAX;
-  const Floats w(4);
-  const tp::RecurrentWeights weights = {.input = w, .recurrent = w};
-  const std::vector<std::function<tp::Status()>> attempts = {
-      [&] {
-        return tp::Dense::create({kMost, kMost}, {.matrix = w}).error();
-      },
-      [&] {
-        return tp::Dense::create({0, kMost}, {}).error();
-      },
-      [&] {
-        return tp::Recurrent::create({tp::Cell::lstm, kMost, 1 << 20}, weights).error();
-      },
-      [&] {
-        return tp::Recurrent::create({tp::Cell::lstm, 1, 1, kMost}, weights).error();
-      },
-      [&] {
-        return tp::Recurrent::create({tp::Cell::lstm, 1, 1}, weights)->make_state({kMost}).error();
-      },
-      [&] {
-        return tp::Pool::create({.channels = kMost, .axes = {{kMost}, {kMost}, {kMost}}}).error();
-      },
-      [&] {
-        return tp::Pool::create(
-                   {.channels = 1, .axes = {{kMost / 2, 2, 1, kMost, kMost, kMost / 2 + 9}}})
-            .error();
-      },
-      [&] {
-        return tp::Pool::create(
-                   {.channels = 1,
-                    .axes = {{kMost / 4, kMost, kMost / 4, kMost / 4 + 1, kMost, kMost}}})
-            .error();
-      },
-      [&] {
-        return tp::PoolBackward::create(
-                   {.kind = tp::PoolKind::average, .channels = 1, .axes = {{kMost}}})
-            .error();
-      },
-      [&] {
-        return tp::Conv::create({.input_channels = kMost, .output_channels = kMost, .axes = {{9}}},
-                                {.kernel = w})
-            .error();
-      },
-      [&] {
-        return tp::Conv::create(
-                   {.input_channels = 2, .output_channels = 2, .axes = {{kMost}, {kMost}}},
-                   {.kernel = w})
-            .error();
-      },
-      [&] {
-        return tp::Conv::create({.output_channels = kMost, .axes = {{kMost, kMost}}}, {}).error();
-      },
-      [&] {
-        return tp::Conv::create({.input_channels = 1,
-                                 .output_channels = 1,
-                                 .axes = {{kMost, 4, kMost}},
-                                 .transposed = true},
-                                {.kernel = w})
-            .error();
-      },
-      [&] {
-        const auto plan = tp::StreamingConv::create(
-            {.input_channels = 1, .output_channels = 1, .kernel = 4, .dilation = kMost / 4},
-            {.kernel = w});
-        return plan ? plan->make_state().error() : plan.error();
-      },
-      [&] {
-        return tp::MatMul::create({kMost, kMost, kMost}).error();
-      },
-      [&] {
-        return tp::Formula::create({{{kMost, 1, 1}, {kMost, 1}, {kMost}}},
-                                   [](const tp::Term& x, const tp::Term& y, const tp::Term& z) {
-                                     return x + y + z;
-                                   })
-            .error();
-      },
-      [&] { return tp::CrfDecoder::create({kMost}, {w}).error(); },
-      [&] { return tp::Adam::create({INT64_MAX}).error(); },
-  };
-  for (std::size_t i = 0; i < attempts.size(); ++i) {
-    CAPTURE(i);
-    check_refused_cheaply(attempts[i]);
-  }
-}
-
-// Each size is one that a file may have, but its weights are missing, or its histories are vast.
-TEST_CASE("so are small files of absurd models" * doctest::skip(kSanitized || !has_models())) {
-  constexpr int kWide = 1 << 16;
-  constexpr int kLong = 1 << 24;
-  std::vector<Json> files = {
-      small_slimmable_wavenet(), small_slimmable_wavenet(), small_lstm(),     small_linear(),
-      small_convnet(),           small_convnet(),           small_rtneural(), small_guitarml()};
-  files[0]["config"]["layers"].items[0]["channels"] = kWide;
-  files[0]["config"]["layers"].items[0]["slimmable"].erase("kwargs");
-  files[1]["config"]["layers"].items[0]["kernel_size"] = 1 << 20;
-  files[2]["config"]["hidden_size"] = kWide;
-  files[2]["config"]["num_layers"] = 1000;
-  files[3]["config"]["receptive_field"] = 1 << 20;
-  files[4]["config"]["dilations"] = Json::list({kLong, kLong});
-  files[4]["weights"].items.resize(33, 0.5);
-  files[5]["config"]["in_channels"] = 1000;
-  files[5]["config"]["dilations"] = Json::list({kLong});
-  files[5]["weights"].items.resize(4012, 0.5);
-  files[6]["layers"].items[0]["dilation"] = Json::list({kLong});
-  files[7]["model_data"]["hidden_size"] = kWide;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    CAPTURE(i);
-    check_refused_cheaply([&] { return load(files[i]).error(); });
-  }
 }
 
 TEST_CASE("an unrolled loop holds its weights once" * doctest::skip(!has_models())) {

@@ -94,7 +94,7 @@ def test_every_form_of_source(tmp_path):
 def test_info():
     amp = turnpike.AudioModel(CLIPPER)
     content, info = json.loads(CLIPPER.read_text()), amp.info
-    assert (amp.sample_rate, info.states_rate, info.sizes) == (48000, True, (0,))
+    assert (amp.sample_rate, info.has_stated_rate, info.sizes) == (48000, True, (0,))
     assert (info.name, info.author, info.loudness) == ("Diode clipper", "Turnpike", None)
     assert (info.look_back, info.is_recurrent, info.metadata) == (32, False, content["metadata"])
     assert repr(amp) == (

@@ -291,7 +291,7 @@ std::vector<OpUnderTest> every_op(bool large, double amplitude) {
   c.add("argmin", 400, 40,
         Catalogue::maker<tp::Reduction>(tp::ReductionDesc{tp::ReductionOp::argmin, 10, 1, 20}),
         [positions = std::vector<Index>(40)](const auto& op, In x, Out out) mutable {
-          const tp::Status status = op.run(x, std::span(positions));
+          const tp::Status status = op.run_positions(x, positions);
           std::ranges::transform(positions, out.begin(),
                                  [](Index i) { return static_cast<float>(i); });
           return status;

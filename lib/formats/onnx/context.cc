@@ -1,6 +1,7 @@
 #include "formats/onnx/context.h"
 
 #include "formats/onnx/messages.h"
+#include "runtime/budget.h"
 
 namespace turnpike::detail::formats::onnx {
 
@@ -18,6 +19,7 @@ Tensor Context::dense(const TensorProto& tensor) {
     fail(ErrorCode::invalid_argument, {"got ", raw.size(), " bytes of values, expected ", bytes,
                                        " for the shape ", tensors::to_text(tensor.shape).c_str()});
   }
+  Budget::allow_weights(tensors::count_of(tensor.shape));
   return builder.constant(holder_of(tensor.type), tensor.shape, decode(raw, tensor.type));
 }
 
@@ -51,15 +53,6 @@ void Context::require_known(Tensor x, std::string_view what) const {
   fail(ErrorCode::unsupported,
        {what, " must be known at load time, but depends on the input", count == 1 ? " " : "s ",
         names.c_str(), ", which can be fixed as ", count == 1 ? "a constant" : "constants"});
-}
-
-void Context::spend(Index entries) {
-  constexpr Index kMostEntries = Index{1} << 25;
-  if (entries > kMostEntries - spent_) {
-    fail(ErrorCode::limit_exceeded,
-         {"the model needs tables of more than ", kMostEntries, " indices and coefficients"});
-  }
-  spent_ += entries;
 }
 
 }  // namespace turnpike::detail::formats::onnx

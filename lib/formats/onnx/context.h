@@ -10,6 +10,7 @@ namespace turnpike::detail::formats::onnx {
 
 using tensors::apply;
 using tensors::Builder;
+using tensors::spend_on_table;
 
 // The parts of a tensor along an axis. They are cut out only when they are asked for.
 struct Sequence {
@@ -40,10 +41,6 @@ class Context {
   // Fails unless x is a constant, and then says which inputs are in the way.
   void require_known(Tensor x, std::string_view what) const;
 
-  // Comes before making a table of indices or coefficients, since a few bytes of a file can ask
-  // for any size.
-  void spend(Index entries);
-
   Builder& builder;
   const Index opset;
 
@@ -52,7 +49,6 @@ class Context {
 
   ExternalData external_;
   std::vector<std::pair<int, std::string_view>> inputs_;
-  Index spent_ = 0;
 };
 
 }  // namespace turnpike::detail::formats::onnx

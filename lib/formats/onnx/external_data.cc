@@ -67,8 +67,9 @@ std::string ExternalData::read(const TensorProto& tensor, std::uint64_t bytes) {
       require(offset <= size && bytes <= size - offset,
               {"it is cut short: got ", size, " bytes, expected ", bytes, " from offset ", offset});
       // Any number of tensors can name the same bytes.
-      if ((bytes_read_ += bytes) > kLargestFile)
-        fail(ErrorCode::limit_exceeded, {"the weights have more than ", kLargestFile, " bytes"});
+      if ((bytes_read_ += bytes) > kLargestOnnxFile)
+        fail(ErrorCode::limit_exceeded,
+             {"the weights have more than ", kLargestOnnxFile, " bytes"});
       std::string raw(static_cast<std::size_t>(bytes), '\0');
       std::ifstream file(path, std::ios::binary);
       file.seekg(static_cast<std::streamoff>(offset));

@@ -25,8 +25,8 @@ ModelProto parse(std::string_view bytes) {
 // Each part points into those before it.
 struct File {
   explicit File(const std::filesystem::path& from)
-      : path(from), bytes(read_file(from)), model(parse(bytes)) {}
-  explicit File(std::span<const std::byte> from) : model(parse(as_text(from))) {}
+      : path(from), bytes(read_file(from, kLargestOnnxFile)), model(parse(bytes)) {}
+  explicit File(std::span<const std::byte> from) : model(parse(as_text(from, kLargestOnnxFile))) {}
 
   std::optional<std::filesystem::path> path;
   std::string bytes;

@@ -66,7 +66,7 @@ struct Basis {
 
 // [batch, rows, columns], or [rows, columns] for a batch of 1.
 Tensor matrix_of(Context& context, const Roots& roots, const Basis& basis) {
-  context.spend(basis.size());
+  spend_on_table(basis.size());
   std::vector<float> values;
   values.reserve(basis.size());
   for (Index b = 0; b < basis.batch; ++b) {
@@ -144,7 +144,7 @@ Tensor in_two_steps(Context& context, const Roots& roots, Tensor x, TwoSteps ste
 Tensor transform(Context& context, Tensor x, const Fourier& fourier) {
   const Index rows = x.size(0);
   const Basis whole = {1, x.size(1), x.size(2), fourier.outputs, fourier.real_only ? 1 : 2, 1};
-  context.spend(2 * fourier.length);
+  spend_on_table(2 * fourier.length);
   const Roots roots(fourier.length, fourier.inverse);
   const std::optional<TwoSteps> steps = choose_steps(whole, fourier.length);
 

@@ -53,7 +53,7 @@ Results size_of(const Node& n) {
 Tensor progression(const Node& n, double count) {
   require(!std::isnan(count), {"the number of values is NaN"});
   const auto size = static_cast<Index>(std::clamp<double>(count, 0, tensors::kMostValues));
-  n.context().spend(size);
+  spend_on_table(size);
   const Tensor steps = n.builder().integers({size}, range(0, size));
   return n.scalar(0) + n.scalar(2) * cast(steps, n[0].type());
 }
@@ -97,7 +97,7 @@ Results mod(const Node& n) {
   const Shape shape = tensors::broadcast(n[0].shape(), n[1].shape());
   std::vector<float> values = expand(n.known(0, "A"), shape).values().floats;
   const std::vector<float>& divisors = expand(n.known(1, "B"), shape).values().floats;
-  n.context().spend(std::ssize(values));
+  spend_on_table(std::ssize(values));
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::fmod(values[i], divisors[i]);
   return n.builder().floats(shape, std::move(values));
 }
@@ -113,7 +113,7 @@ Results split_to_sequence(const Node& n) {
             {"split: got a sum of ", bounds.back(), ", expected the axis's size, ", size});
   } else {
     const Index most = n.has(1) ? within("split", n.known_integer(1, "split"), 1) : 1;
-    n.context().spend(size / most);
+    spend_on_table(size / most);
     while (bounds.back() < size) bounds.push_back(std::min(bounds.back() + most, size));
   }
   Value sequence = n[0];

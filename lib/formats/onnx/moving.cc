@@ -139,14 +139,13 @@ Results concat(const Node& n) {
 }
 
 // Pads with values of x itself. Negative amounts cut first.
-Tensor pad_with_own(const Node& n, Node::Name mode, Tensor x, Index axis, Index before,
-                    Index after) {
+Tensor pad_with_own(Node::Name mode, Tensor x, Index axis, Index before, Index after) {
   const Index cut = std::max<Index>(-before, 0);
   const Index size = x.size(axis) - cut - std::max<Index>(-after, 0);
   const Index count = x.size(axis) + before + after;
   require(size > 0 || (size == 0 && count == 0),
           {"pads: axis ", axis, " has no values left to pad with"});
-  n.context().spend(count);
+  spend_on_table(count);
   const Index period = mode == "wrap" ? size : std::max<Index>(2 * size - 2, 1);
   const bool is_edge = mode == "edge";
   Indices indices(count);
@@ -172,7 +171,7 @@ Results pad_axes(const Node& n) {
     const Index after = within("pads", pads[axes.size() + i], -kMostValues);
     if (before == 0 && after == 0) continue;
     x = mode == "constant" ? pad(x, axes[i], before, after, value)
-                           : pad_with_own(n, mode, x, axes[i], before, after);
+                           : pad_with_own(mode, x, axes[i], before, after);
   }
   return x;
 }

@@ -52,7 +52,7 @@ const tensors::Values& Node::known_values(int input, Name what, Type type) const
   const Tensor x = known(input, what);
   require(x.type() == type || x.count() == 0,
           {what, ": got ", tensors::name_of(x.type()), ", expected ", tensors::name_of(type)});
-  context_.spend(x.count());
+  spend_on_table(x.count());
   return x.values();
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/budget.h"
 #include "runtime/errors.h"
 
 // A program that links this statically may have a protozero of its own, of another version.
@@ -20,6 +21,13 @@ constexpr int kDeepestNesting = 32;
 
 void expect(bool holds) {
   if (!holds) throw protozero::exception();
+}
+
+// Two bytes of a file can make an entry, and a list that grows takes up to twice its room.
+template <typename T>
+T& append(std::vector<T>& list, std::type_identity_t<T> entry) {
+  Budget::spend("nodes, names and attributes", 2, sizeof(T));
+  return list.emplace_back(std::move(entry));
 }
 
 struct Field {
@@ -57,11 +65,11 @@ struct Field {
     }
   }
   void add_to(Indices& list) const {
-    each(Wire::varint, [&](std::uint64_t value) { list.push_back(static_cast<Index>(value)); });
+    each(Wire::varint, [&](std::uint64_t value) { append(list, static_cast<Index>(value)); });
   }
   void add_to(std::vector<float>& list) const {
     each(Wire::fixed32, [&](std::uint64_t value) {
-      list.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(value)));
+      append(list, std::bit_cast<float>(static_cast<std::uint32_t>(value)));
     });
   }
 };
@@ -111,7 +119,7 @@ TensorProto parse_tensor(std::string_view message) {
       case 2: tensor.type = DataType{f->integer()}; break;
       case 8: tensor.name = f->text(); break;
       case 9: tensor.raw = f->text(); break;
-      case 13: tensor.external.push_back(parse_entry(f->text())); break;
+      case 13: append(tensor.external, parse_entry(f->text())); break;
       case 14: tensor.is_external = f->integer() == 1; break;
       default: break;
     }
@@ -121,7 +129,7 @@ TensorProto parse_tensor(std::string_view message) {
 
 TensorProto parse_sparse_tensor(std::string_view message) {
   TensorProto tensor;
-  tensor.sparse.resize(2);
+  for (int part = 0; part < 2; ++part) append(tensor.sparse, {});
   for (Fields fields(message); const auto f = fields.next();) {
     if (f->number <= 2) tensor.sparse[f->number - 1] = parse_tensor(f->text());
     if (f->number == 3) f->add_to(tensor.shape);
@@ -132,8 +140,8 @@ TensorProto parse_sparse_tensor(std::string_view message) {
 }
 
 void parse_axis(std::string_view message, ValueInfoProto& value) {
-  Index& size = value.shape.emplace_back(-1);
-  std::string_view& name = value.axis_names.emplace_back();
+  Index& size = append(value.shape, -1);
+  std::string_view& name = append(value.axis_names, {});
   for (Fields fields(message); const auto f = fields.next();) {
     if (f->number == 1) size = std::max<Index>(f->integer(), -1);
     if (f->number == 2) name = f->text();
@@ -186,14 +194,14 @@ AttributeProto parse_attribute(std::string_view message, int depth) {
       case 3:
       case 8: f->add_to(a.integers); break;
       case 4:
-      case 9: a.texts.push_back(f->text()); break;
-      case 5: a.tensors.push_back(parse_tensor(f->text())); break;
-      case 6: parse_graph(f->text(), depth + 1, a.graphs.emplace_back()); break;
+      case 9: append(a.texts, f->text()); break;
+      case 5: append(a.tensors, parse_tensor(f->text())); break;
+      case 6: parse_graph(f->text(), depth + 1, append(a.graphs, {})); break;
       case 20:
         a.kind =
             f->integer() == kSparseTensor ? AttributeKind::tensor : AttributeKind{f->integer()};
         break;
-      case 22: a.tensors.push_back(parse_sparse_tensor(f->text())); break;
+      case 22: append(a.tensors, parse_sparse_tensor(f->text())); break;
       default: break;
     }
   }
@@ -210,11 +218,11 @@ NodeProto parse_node(std::string_view message, int depth) {
   NodeProto node;
   for (Fields fields(message); const auto f = fields.next();) {
     switch (f->number) {
-      case 1: node.inputs.push_back(f->text()); break;
-      case 2: node.outputs.push_back(f->text()); break;
+      case 1: append(node.inputs, f->text()); break;
+      case 2: append(node.outputs, f->text()); break;
       case 3: node.name = f->text(); break;
       case 4: node.op = f->text(); break;
-      case 5: node.attributes.push_back(parse_attribute(f->text(), depth)); break;
+      case 5: append(node.attributes, parse_attribute(f->text(), depth)); break;
       case 7: node.domain = domain_of(f->text()); break;
       default: break;
     }
@@ -227,11 +235,11 @@ void parse_graph(std::string_view message, int depth, GraphProto& graph) {
     fail(ErrorCode::limit_exceeded, {"graphs are nested more than ", kDeepestNesting, " deep"});
   for (Fields fields(message); const auto f = fields.next();) {
     switch (f->number) {
-      case 1: graph.nodes.push_back(parse_node(f->text(), depth)); break;
-      case 5: graph.initializers.push_back(parse_tensor(f->text())); break;
-      case 11: graph.inputs.push_back(parse_value_info(f->text())); break;
-      case 12: graph.outputs.push_back(parse_value_info(f->text())); break;
-      case 15: graph.initializers.push_back(parse_sparse_tensor(f->text())); break;
+      case 1: append(graph.nodes, parse_node(f->text(), depth)); break;
+      case 5: append(graph.initializers, parse_tensor(f->text())); break;
+      case 11: append(graph.inputs, parse_value_info(f->text())); break;
+      case 12: append(graph.outputs, parse_value_info(f->text())); break;
+      case 15: append(graph.initializers, parse_sparse_tensor(f->text())); break;
       default: break;
     }
     if (std::ssize(graph.nodes) > tensors::kMostNodes)
@@ -263,7 +271,7 @@ std::optional<ModelProto> parse_model(std::string_view bytes) try {
         has_graph = true;
         break;
       case 8: parse_opset(f->text(), model); break;
-      case 14: model.metadata.push_back(parse_entry(f->text())); break;
+      case 14: append(model.metadata, parse_entry(f->text())); break;
       case 25: model.has_functions = true; break;
       default: break;
     }

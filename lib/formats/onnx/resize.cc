@@ -124,7 +124,7 @@ Tensor linear(const Node& n, Tensor x, Index axis, const std::vector<double>& pl
   const Index size = x.size(axis);
   const Index out = std::ssize(places);
   const auto taps = static_cast<Index>(std::ceil(2 * radius));
-  n.context().spend(2 * taps * out);
+  spend_on_table(2 * taps * out);
   const bool excludes = n.flag("exclude_outside");
   Indices indices(taps * out);
   std::vector<float> weights(taps * out);
@@ -193,7 +193,7 @@ Results resize(const Node& n) {
   for (const Axis& axis : axes) {
     if (is_nearest && n.opset() < 11 && axis.scale() < 1)
       fail(ErrorCode::unsupported, {"opset 10 does not say how to round a scale below 1"});
-    n.context().spend(axis.out);
+    spend_on_table(axis.out);
     std::vector<double>& places = all_places.emplace_back(axis.out);
     const double radius = n.flag("antialias") ? std::max(1.0, 1 / axis.scale()) : 1;
     bool moves = axis.out != axis.in || radius > 1;

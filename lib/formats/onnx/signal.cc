@@ -17,7 +17,7 @@ Index parts_of(Tensor x) {
 
 // 1 / length. Half a spectrum also stands for its mirror image, which has no bin 0 or length / 2.
 Tensor inverse_weights(const Node& n, Index inputs, Index length, bool is_half) {
-  n.context().spend(inputs);
+  spend_on_table(inputs);
   std::vector<float> weights(inputs);
   for (Index k = 0; k < inputs; ++k)
     weights[k] = (is_half && k != 0 && 2 * k != length ? 2.0f : 1.0f) / static_cast<float>(length);

@@ -102,14 +102,13 @@ Access transposed(const Access& access, const Indices& order) {
 
 Access taken(Access access, const Take& take, Index count) {
   Axis& axis = access.axes[take.axis];
-  const auto at = [&](Index i) {
-    return axis.at(take.indices.empty() ? take.first + i * take.step : take.indices[i]);
-  };
+  const auto at = [&](Index i) { return axis.at(take.at(i)); };
   const Index start = at(0);
   access.offset += start;
   if (!axis.table && take.indices.empty()) {
     axis = Axis::even(count, axis.stride * take.step);
   } else {
+    spend_on_table(count);
     Indices offsets(count);
     for (Index i = 0; i < count; ++i) offsets[i] = at(i) - start;
     axis = Axis::of(std::move(offsets));
@@ -198,6 +197,7 @@ Indices offsets_of(const Access& access) {
   Indices offsets = {access.offset};
   for (const Axis& axis : access.axes) {
     if (axis.size == 1) continue;
+    spend_on_table(std::ssize(offsets) * axis.size);
     Indices longer;
     longer.reserve(offsets.size() * axis.size);
     for (const Index outer : offsets) {
@@ -276,6 +276,7 @@ std::optional<Access> Move::follow(const Access& access) const {
       axis.stride *= strides_[0];
       continue;
     }
+    spend_on_table(axis.size);
     Indices offsets(axis.size);
     for (Index i = 0; i < axis.size; ++i)
       offsets[i] = place(access.offset + axis.at(i)) - result.offset;

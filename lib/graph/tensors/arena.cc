@@ -56,6 +56,13 @@ class Gaps {
 
 }  // namespace
 
+void check_state_size(Index floats) {
+  if (floats <= kLargestArena) return;
+  fail(ErrorCode::limit_exceeded,
+       {"the model's values take ", floats * kFloatBytes, " bytes at once, expected at most ",
+        kLargestArena * kFloatBytes});
+}
+
 Arena lay_out(const Schedule& schedule, bool shares) {
   const std::vector<Store>& stores = schedule.stores;
   const auto size_of = [&](std::size_t s) {
@@ -81,11 +88,7 @@ Arena lay_out(const Schedule& schedule, bool shares) {
     for (const std::size_t s : ending[j]) gaps.give(arena.starts[s], size_of(s));
   }
   arena.size = gaps.end();
-  if (arena.size > kLargestArena) {
-    fail(ErrorCode::limit_exceeded,
-         {"the model's values take ", arena.size * kFloatBytes, " bytes at once, expected at most ",
-          kLargestArena * kFloatBytes});
-  }
+  check_state_size(arena.size);
   return arena;
 }
 

@@ -7,6 +7,7 @@ namespace turnpike::detail::tensors {
 
 // In floats, so that a place fits 32 bits even as a byte offset.
 inline constexpr Index kLargestArena = Index{1} << 28;
+void check_state_size(Index floats);
 
 // Floats for each value.
 constexpr Index width_of(Type type) { return type == Type::int64 ? 2 : 1; }

@@ -16,8 +16,7 @@ namespace turnpike::detail::tensors {
 
 // Far above any small model, and low enough that nothing computed from them overflows.
 inline constexpr Index kMostAxes = 16;
-inline constexpr Index kMostValues = Index{1} << 28;       // of a tensor, and along an axis
-inline constexpr Index kMostFoldedBytes = Index{1} << 29;  // of all constants that are computed
+inline constexpr Index kMostValues = Index{1} << 28;  // of a tensor, and along an axis
 inline constexpr Index kMostNodes = Index{1} << 20;
 
 // The number of values in a shape from a file. It fails past the limits, or on a negative size.
@@ -65,7 +64,6 @@ class Builder {
   Constant fold(const Node& node);
 
   Options options_;
-  Index folded_bytes_ = 0;
   // Of constants, by their number and the order: each step of an unrolled loop asks for the same.
   std::map<std::pair<int, Indices>, std::shared_ptr<const Values>> transposed_;
 };

@@ -55,6 +55,7 @@ Tensor with_box(Tensor x, const Indices& start, Tensor part, Index axis = 0) {
 // The scatter as a join, if the indices go through a box in order.
 std::optional<Tensor> scatter_box(Tensor x, const Indices& indices, Index depth, Tensor updates,
                                   std::optional<FormulaOp> combine) {
+  spend_on_table(std::ssize(indices));
   Shape box = x.shape();
   Indices start(depth);
   Index parts = 1;
@@ -210,13 +211,11 @@ Tensor windows(Tensor x, Index axis, Index count, Index stride, Index taps, Inde
   checked_count_of(shape);
   if (count == 1) return reshape(slice(x, axis, 0, taps, dilation), shape);
   if (taps == 1) return reshape(slice(x, axis, 0, count, stride), shape);
-  Indices indices(count * taps);
-  if (!indices.empty()) {
+  if (count * taps > 0) {
     for (const Index step : {stride, dilation}) check_index(step, x.size(axis));
     check_index((count - 1) * stride + (taps - 1) * dilation, x.size(axis));
   }
-  for (Index i = 0; i < count * taps; ++i) indices[i] = i / taps * stride + i % taps * dilation;
-  return take_as(x, axis, std::move(indices), {count, taps});
+  return x.builder->add({Windows{axis, stride, dilation}, x.type(), shape, {x.number}});
 }
 
 Tensor gather(Tensor x, Index axis, Tensor indices) {
@@ -228,6 +227,7 @@ Tensor gather(Tensor x, Index axis, Tensor indices) {
     require(x.size(axis) > 0, {"there are indices into an empty axis"});
     return x.builder->add({Gather{axis}, x.type(), std::move(shape), {x.number, indices.number}});
   }
+  spend_on_table(indices.count());
   Indices places = indices.values().integers;
   for (Index& place : places) place = from_start(place, x.size(axis));
   // Several axes of indices are usually windows, which a table turns into strides.

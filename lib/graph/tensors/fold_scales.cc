@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/tensors/passes.h"
+#include "runtime/budget.h"
 
 namespace turnpike::detail::tensors {
 namespace {
@@ -13,11 +14,11 @@ std::optional<std::vector<float>> along(const Node& node, const Shape& shape, In
   const auto* constant = node.as<Constant>();
   if (constant == nullptr) return {};
   const std::vector<float>& values = constant->values->floats;
-  if (!std::ranges::all_of(values, [](float v) { return std::isfinite(v); })) return {};
-  if (values.size() == 1) return std::vector(shape[axis], values[0]);
   const Index own = axis - std::ssize(shape) + std::ssize(node.shape);
-  if (own < 0 || node.shape[own] != std::ssize(values)) return {};
-  return values;
+  if (values.size() != 1 && (own < 0 || node.shape[own] != std::ssize(values))) return {};
+  Budget::spend("scales and biases", shape[axis], 2 * kFloatBytes);
+  if (!std::ranges::all_of(values, [](float v) { return std::isfinite(v); })) return {};
+  return values.size() == 1 ? std::vector(shape[axis], values[0]) : values;
 }
 
 bool take_in(Affine& affine, FormulaOp op, const std::vector<float>& values) {

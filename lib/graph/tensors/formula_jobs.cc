@@ -66,11 +66,16 @@ Index take_run(std::vector<Access>& sides) {
 
 // The outer axes and the inner ones each have a list, of about the square root of all places.
 std::unique_ptr<Layer> list_layer(std::string name, std::vector<Access> sides) {
+  constexpr Index kShortList = 4096;  // which may as well be the only one
   const Index floats = take_run(sides);
   const Indices order = order_of(sides[0]);
   const Index count = count_of(sides[0].shape());
   auto middle = order.end();
-  for (Index inner = 1; inner * inner < count;) inner *= sides[0].axes[*--middle].size;
+  for (Index inner = 1; inner * inner < count; --middle) {
+    const Index longer = inner * sides[0].axes[middle[-1]].size;
+    if (longer > std::max(kShortList, count / inner)) break;
+    inner = longer;
+  }
   const auto places = [&](const Indices& axes) {
     const Indices to = offsets_of({-1, 0, transposed(sides[0], axes).axes});
     const Indices from = offsets_of({-1, 0, transposed(sides[1], axes).axes});

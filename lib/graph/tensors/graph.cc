@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/budget.h"
+
 namespace turnpike::detail::tensors {
 
 Index count_of(const Shape& shape) {
@@ -21,7 +23,12 @@ const char* name_of(Type type) {
   return kNames[std::min(static_cast<unsigned>(type), 3U)];
 }
 
+void spend_on_table(Index entries) {
+  Budget::spend("tables of indices and coefficients", entries, sizeof(Index));
+}
+
 Indices range(Index first, Index end) {
+  spend_on_table(end - first);
   Indices all(end - first);
   std::iota(all.begin(), all.end(), first);
   return all;

@@ -27,6 +27,8 @@ Index count_of(const Shape& shape);
 // As in "[2, 3]".
 std::string to_text(const Shape& shape);
 const char* name_of(Type type);
+// Comes before making a table of indices or coefficients, whose size a file decides.
+void spend_on_table(Index entries);
 // first, first + 1, ..., up to `end`.
 Indices range(Index first, Index end);
 
@@ -51,6 +53,14 @@ struct Take {
   Index first = 0;
   Index step = 1;
   Indices indices = {};
+
+  [[nodiscard]] Index at(Index i) const { return indices.empty() ? first + i * step : indices[i]; }
+};
+// Two axes take the place of one: the windows, and the taps of each.
+struct Windows {
+  Index axis;
+  Index stride;
+  Index dilation;
 };
 struct Expand {};
 struct Join {
@@ -109,9 +119,9 @@ struct Extra {
   int result;
 };
 
-using Kind = std::variant<Input, Constant, Reshape, Transpose, Take, Expand, Join, Gather, Scatter,
-                          Elementwise, Reduce, Softmax, Normalize, Multiply, Convolve, Pooling,
-                          Recur, Extra>;
+using Kind = std::variant<Input, Constant, Reshape, Transpose, Take, Windows, Expand, Join, Gather,
+                          Scatter, Elementwise, Reduce, Softmax, Normalize, Multiply, Convolve,
+                          Pooling, Recur, Extra>;
 
 struct Node {
   Kind kind;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "graph/tensors/lowering.h"
+#include "runtime/budget.h"
 
 namespace turnpike::detail::tensors {
 namespace {
@@ -18,12 +19,14 @@ Access Lowerer::weights_of(const Node& node, const Affine& affine,
                            const std::function<Index(Index)>& output_of) {
   const std::shared_ptr<const Values>& given = std::get<Constant>(node.kind).values;
   if (affine.scale.empty()) return constant(node.type, node.shape, given);
+  Budget::spend("scaled weights", count_of(node.shape), kFloatBytes);
   auto values = std::make_shared<Values>(*given);
   for (Index i = 0; float& value : values->floats) value *= affine.scale[output_of(i++)];
   return constant(node.type, node.shape, std::move(values));
 }
 
 Access Lowerer::bias_of(const Affine& affine, Index outputs) {
+  Budget::spend("biases", outputs, kFloatBytes);
   auto values = std::make_shared<Values>(Values{affine.shift});
   values->floats.resize(outputs);
   return constant(Type::float32, {outputs}, std::move(values));

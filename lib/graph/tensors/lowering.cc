@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/budget.h"
+
 namespace turnpike::detail::tensors {
 namespace {
 
@@ -17,8 +19,10 @@ bool is_lazy(const Node& node) {
 
 bool is_uniform(const std::vector<float>& values) {
   const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
-  return !values.empty() &&
-         std::ranges::all_of(values, [&](float v) { return bits(v) == bits(values[0]); });
+  const auto other =
+      std::ranges::find_if(values, [&](float v) { return bits(v) != bits(values[0]); });
+  Budget::spend("constants", other - values.begin(), 1);
+  return !values.empty() && other == values.end();
 }
 
 }  // namespace
@@ -140,6 +144,15 @@ Pieces Lowerer::lower(const Node& node, const Take& kind) {
   if (!kind.indices.empty()) stored(x);
   if (kind.step == 0) settle(x);
   return taken(tensors_[x], kind, count);
+}
+
+Pieces Lowerer::lower(const Node& node, const Windows& kind) {
+  Access x = stored(node.from[0]);
+  if (x.axes[kind.axis].table) x = stored(node.from[0], order_of(x));
+  const Index step = x.axes[kind.axis].stride;
+  x.axes[kind.axis] = Axis::even(node.shape[kind.axis + 1], step * kind.dilation);
+  x.axes.insert(x.axes.begin() + kind.axis, Axis::even(node.shape[kind.axis], step * kind.stride));
+  return whole(x);
 }
 
 Pieces Lowerer::lower(const Node& node, const Expand& /*kind*/) {

@@ -52,6 +52,7 @@ class Lowerer {
   Pieces lower(const Node& node, const Reshape& kind);
   Pieces lower(const Node& node, const Transpose& kind);
   Pieces lower(const Node& node, const Take& kind);
+  Pieces lower(const Node& node, const Windows& kind);
   Pieces lower(const Node& node, const Expand& kind);
   Pieces lower(const Node& node, const Join& kind);
   Pieces lower(const Node& node, const Elementwise& kind);

@@ -5,6 +5,7 @@
 
 #include "graph/tensors/passes.h"
 #include "graph/tensors/ports.h"
+#include "runtime/budget.h"
 #include "runtime/cpu.h"
 #include "runtime/settings.h"
 
@@ -29,7 +30,10 @@ class SharedWeights {
   Planner::Weights operator()(const Planner::Weights& weights, Index floats) {
     const std::string_view bytes(reinterpret_cast<const char*>(weights.get()),
                                  floats * kFloatBytes);
-    return known_.try_emplace(bytes, weights).first->second;
+    const auto [known, is_new] = known_.try_emplace(bytes, weights);
+    // The copy is freed, and has taken no more time than a few runs will.
+    if (!is_new) Budget::spend("weights", -floats, kFloatBytes);
+    return known->second;
   }
 
  private:
@@ -81,6 +85,7 @@ Result<Network> make_network(const std::function<NetworkSource()>& read, const N
   return guarded<Network>([&] {
     // The caller's rounding mode must not reach the constants.
     const FloatMode mode(Arithmetic::flushed);
+    Budget budget;
     auto plan = std::make_shared<NetworkPlan>();
     Planner planner(with_best_isa(options, desc.storage), *plan);
     if (planner.must_generate()) try_jit(options);
@@ -104,6 +109,7 @@ Result<Network> make_network(const std::function<NetworkSource()>& read, const N
 
 Result<NetworkInfo> inspect_network(const std::function<NetworkSource()>& read) noexcept {
   return guarded<NetworkInfo>([&] {
+    Budget budget;
     NetworkInfo info = read().info;
     for (std::vector<TensorInfo>* side : {&info.inputs, &info.outputs}) {
       for (TensorInfo& tensor : *side) {

@@ -118,8 +118,8 @@ void give_shapes(Tensors& inputs, const Names& names, const NetworkDesc& desc) {
 
 void check_settled(const TensorInfo& input) {
   const std::string name = in_quotes(input.name);
-  require(input.has_shape, {"the file gives no shape for the input ", name.c_str(),
-                            ": give it in `shapes` (--shape)"});
+  require(input.has_shape,
+          {"the file gives no shape for the input ", name.c_str(), ": give it in `shapes`"});
   const auto open = std::ranges::find(input.shape, kOpen);
   if (open == input.shape.end()) return;
   const auto axis = static_cast<std::size_t>(open - input.shape.begin());
@@ -127,7 +127,7 @@ void check_settled(const TensorInfo& input) {
   fail(ErrorCode::invalid_argument,
        {"axis ", (is_named ? in_quotes(axis_name(input, axis)) : std::to_string(axis)).c_str(),
         " of the input ", name.c_str(), " is open: give ", is_named ? "its size or " : "",
-        "the input's shape in `shapes` (--shape); the file has ", declared(input).c_str()});
+        "the input's shape in `shapes`; the file has ", declared(input).c_str()});
 }
 
 Tensor constant_of(Builder& builder, TensorInfo input, const std::vector<double>& given) {

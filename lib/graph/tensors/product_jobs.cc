@@ -5,6 +5,7 @@
 
 #include "graph/tensors/jobs.h"
 #include "ops/strided_product_layer.h"
+#include "runtime/budget.h"
 
 namespace turnpike::detail::tensors {
 namespace {
@@ -118,6 +119,7 @@ std::vector<Offsets> runs_of(const std::vector<Loop>& loops) {
   for (const Loop& loop : loops) {
     const Offsets strides = narrow(loop.strides);
     const std::size_t inner = runs.size();
+    Budget::spend("lists of products", std::ssize(runs) * loop.size, sizeof(Offsets));
     runs.resize(inner * loop.size);
     for (std::size_t r = inner; r < runs.size(); ++r)
       std::ranges::transform(runs[r - inner], strides, runs[r].begin(), std::plus());

@@ -47,9 +47,9 @@ Runner::Runner(Planner& planner, const Schedule& schedule, bool shares_memory) {
     steps_[j].layer = layer_of(planner, schedule, schedule.jobs[j + 1], cost);
     endings_.push_back(schedule.jobs[j + 1].is_fixed() ? names_of(schedule.jobs[j + 1].operations)
                                                        : "");
-    size_ = std::max(
-        size_, checked_count("the scratch", {scratch_start_ + steps_[j].layer->needs().scratch}));
+    size_ = std::max(size_, scratch_start_ + steps_[j].layer->needs().scratch);
   }
+  check_state_size(size_);
 }
 
 void Runner::place_operands(const Schedule& schedule, const Arena& arena) {

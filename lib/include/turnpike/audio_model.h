@@ -7,7 +7,8 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
+#include <vector>
 
 #include "turnpike/plan.h"
 
@@ -24,13 +25,12 @@ struct AudioModelDesc {
   double assumed_rate = 0;
 };
 
-// It lives as long as the model. All text is UTF-8 and null-terminated, and empty if the file has
-// none.
+// All text is UTF-8, and empty if the file has none.
 struct AudioModelInfo {
-  std::string_view format;          // "NAM", "RTNeural" or "GuitarML"
-  std::string_view architecture;    // of the size that plays, as in "WaveNet" or "LSTM"
+  std::string format = {};          // "NAM", "RTNeural" or "GuitarML"
+  std::string architecture = {};    // of the size that plays, as in "WaveNet" or "LSTM"
   double sample_rate = 0;           // that it runs at
-  bool states_rate = false;         // if not, the model's own rate is an assumption
+  bool has_stated_rate = false;     // if not, the model's own rate is an assumption
   std::int64_t input_channels = 0;  // the audio, and then any knobs
   std::int64_t output_channels = 0;
   // How many earlier frames its convolutions reach. A recurrent layer remembers for longer.
@@ -38,18 +38,18 @@ struct AudioModelInfo {
   bool is_recurrent = false;
   std::int64_t weights = 0;  // how many the size that plays has
   // For each size of the model, the least desc.size that picks it. It rises from 0.
-  std::span<const double> sizes;
-  std::span<const std::string_view> steps;  // the kernel calls of a run, for people
+  std::vector<double> sizes = {};
+  std::vector<std::string> steps = {};  // the kernel calls of a run, for people
 
   // The file's metadata as a JSON object, and the members that most hosts want. The model applies
   // none of them.
-  std::string_view metadata;
-  std::string_view name;
-  std::string_view author;
-  std::optional<double> loudness;  // of the output, in dBFS
+  std::string metadata = {};
+  std::string name = {};
+  std::string author = {};
+  std::optional<double> loudness = {};  // of the output, in dBFS
   // The analogue levels that a full-scale sine stands for.
-  std::optional<double> input_level_dbu;
-  std::optional<double> output_level_dbu;
+  std::optional<double> input_level_dbu = {};
+  std::optional<double> output_level_dbu = {};
 };
 
 namespace detail {
@@ -86,6 +86,7 @@ class TURNPIKE_API AudioModel : public Plan {
   static Result<AudioModel> load(std::span<const std::byte> bytes, const AudioModelDesc& desc = {},
                                  const Options& options = {}) noexcept;
 
+  // It lives as long as the model.
   [[nodiscard]] const AudioModelInfo& info() const noexcept;
 
   // A settled state, which serves this model and its copies.

@@ -38,7 +38,9 @@ struct NetworkDesc {
   };
   // An input that never changes: one value for all of its elements, or one for each.
   struct Constant {
-    Constant(std::string input, double value) : name(std::move(input)), values(1, value) {}
+    template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+    Constant(std::string input, Number value)
+        : name(std::move(input)), values(1, static_cast<double>(value)) {}
     Constant(std::string input, std::vector<double> all)
         : name(std::move(input)), values(std::move(all)) {}
 
@@ -100,6 +102,11 @@ class TypedBuffer {
                                  std::is_same_v<Plain, std::int64_t> ||
                                  std::is_same_v<Plain, bool> ||
                                  std::is_same_v<Plain, std::uint8_t>);
+  // What is written to a temporary vector would be lost. A view, unlike a container, can be
+  // written to even if it is const.
+  template <typename Values>
+  static constexpr bool kLasts =
+      std::is_convertible_v<decltype(std::data(std::declval<const Values&>())), Memory*>;
 
  public:
   TypedBuffer() noexcept = default;
@@ -113,7 +120,7 @@ class TypedBuffer {
                     values, count) {}
   template <typename Values,
             typename T = std::remove_pointer_t<decltype(std::data(std::declval<Values&>()))>,
-            typename = std::enable_if_t<kFits<T>>>
+            typename = std::enable_if_t<kFits<T> && kLasts<Values>>>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): std::data takes no TypedBuffer.
   TypedBuffer(Values&& values) noexcept : TypedBuffer(std::data(values), std::size(values)) {}
 

@@ -28,14 +28,8 @@ class TURNPIKE_API Reduction : public Plan {
 
   Status run(std::span<const float> x, std::span<float> out) const noexcept;
   // For argmax and argmin: the position along the axis of the first NaN, or else of the first
-  // extreme. It is a template so that an argument that suits both forms, such as {}, means floats.
-  template <typename = void>
-  Status run(std::span<const float> x, std::span<std::int64_t> out) const noexcept {
-    return run_for_positions(x, out);
-  }
-
- private:
-  Status run_for_positions(std::span<const float> x, std::span<std::int64_t> out) const noexcept;
+  // extreme.
+  Status run_positions(std::span<const float> x, std::span<std::int64_t> out) const noexcept;
 };
 
 struct StridedScaleDesc {

@@ -286,17 +286,17 @@ typedef struct turnpike_formula_shape {
   size_t values;
 } turnpike_formula_shape;
 
-typedef struct turnpike_output {
+typedef struct turnpike_output_tensor {
   float* data;
   size_t count;
-} turnpike_output;
+} turnpike_output_tensor;
 
 TURNPIKE_API turnpike_code turnpike_formula_get_shape(const turnpike_plan* plan,
                                                       turnpike_formula_shape* shape,
                                                       turnpike_error* error);
 TURNPIKE_API turnpike_code turnpike_formula_run(const turnpike_plan* plan,
                                                 const turnpike_tensor* inputs, size_t inputs_count,
-                                                const turnpike_output* outputs,
+                                                const turnpike_output_tensor* outputs,
                                                 size_t outputs_count, turnpike_error* error);
 
 /* ---- Dense and MatMul ---- */
@@ -913,7 +913,7 @@ typedef struct turnpike_audio_model_info {
   int32_t has_loudness;
   int32_t has_input_level_dbu;
   int32_t has_output_level_dbu;
-  int32_t states_rate;
+  int32_t has_stated_rate;
   int32_t is_recurrent;
 } turnpike_audio_model_info;
 
@@ -933,7 +933,8 @@ TURNPIKE_API turnpike_code turnpike_audio_model_get_info(const turnpike_plan* pl
                                                          turnpike_audio_model_info* info,
                                                          turnpike_error* error);
 /* Describes a step. Past the last one, or for any other plan, it gives "". */
-TURNPIKE_API const char* turnpike_audio_model_step(const turnpike_plan* plan, size_t index);
+TURNPIKE_API const char* turnpike_audio_model_describe_step(const turnpike_plan* plan,
+                                                            size_t index);
 TURNPIKE_API turnpike_code turnpike_audio_model_make_state(const turnpike_plan* plan,
                                                            turnpike_audio_state** state,
                                                            turnpike_error* error);
@@ -1016,21 +1017,22 @@ typedef struct turnpike_network_operator {
   int32_t is_supported;
 } turnpike_network_operator;
 
-/* The library makes it, and it owns all that it points to. Text is never null. */
+/* The library makes it, and it owns all that it points to. Text is never null. Its lists hold
+ * pointers, so that their items can gain fields. */
 typedef struct turnpike_network_info {
   size_t struct_size; /* the library's, which tells what fields it has */
-  const turnpike_tensor_info* inputs;
+  const turnpike_tensor_info* const* inputs;
   size_t inputs_count;
-  const turnpike_tensor_info* outputs;
+  const turnpike_tensor_info* const* outputs;
   size_t outputs_count;
-  const turnpike_tensor_info* carried;
+  const turnpike_tensor_info* const* carried;
   size_t carried_count;
   const char* const* steps;
   size_t steps_count;
   const char* producer;
   int64_t opset;
   int64_t weights;
-  const turnpike_network_operator* operators;
+  const turnpike_network_operator* const* operators;
   size_t operators_count;
   const char* const* metadata_keys;
   const char* const* metadata_values;
