@@ -16,6 +16,21 @@ executable(
   build_by_default: false,
 )
 
+foreach name, sources : model_dep.found() ? {
+  'endurance': files('endurance.cc', 'memory.cc', 'network_case.cc'),
+  'load-growth': files('load_growth.cc'),
+} : {}
+  executable(
+    name,
+    sources,
+    dependencies: [support_dep, model_dep],
+    override_options: cpp20 + ['optimization=2'],
+    include_directories: '..',
+    implicit_include_directories: false,
+    build_by_default: false,
+  )
+endforeach
+
 benchmark_dep = dependency(
   'benchmark',
   required: extras['bench'],
