@@ -192,12 +192,13 @@ std::vector<double> best_times(const std::vector<Call>& calls, int rounds) {
   return best;
 }
 
-// The same kind of pooling, of a single value: its time is the overhead of a call.
+// The same kind of pooling, of two single values: its time is the overhead of a call. One value
+// would be a global pooling, which has a way of its own.
 Case smallest_like(Case c) {
   c.desc.layout = tp::Layout::channels_first;
   c.batch = c.desc.channels = 1;
   std::ranges::fill(c.desc.axes, tp::PoolAxis{});
-  c.desc.axes[0].size = 1;
+  c.desc.axes[0].size = 2;
   return c;
 }
 

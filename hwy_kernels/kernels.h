@@ -18,6 +18,7 @@ AnyKernelFn find(const SequenceShape& shape, Isa isa);
 AnyKernelFn find(const PoolBlockShape& shape, Isa isa);
 AnyKernelFn find(const PoolPlanesShape& shape, Isa isa);
 AnyKernelFn find(const PoolLineShape& shape, Isa isa);
+AnyKernelFn find(const PoolRunningShape& shape, Isa isa);
 AnyKernelFn find(const CopyShape& shape, Isa isa);
 AnyKernelFn find(const RowShape& shape, Isa isa);
 AnyKernelFn find(const ColumnShape& shape, Isa isa);

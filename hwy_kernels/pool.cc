@@ -235,6 +235,41 @@ void reduce_tiles(const Course& c, const Position& from) {
   }
 }
 
+inline constexpr int kRun = Tuning::Pooling::run_vectors(kLanes);
+
+// A sum over listed taps, along a line that has no gaps. The vectors of a tile then follow each
+// other, so they need no list, and twice as many fit the general registers.
+template <Reducer kReducer>
+void sum_runs(const Course& c, const Position& from) {
+  const PoolTensors io = c.args.tensors;
+  const Walk w = c.walks[0];
+  const Index length = c.lanes.count;
+  for (Index i = 0; i <= w.last; ++i) {
+    for (Index next = 0; next < length; next += kRun * kLanes) {
+      const Position at =
+          from.plus(w.step, i).plus({1, 1, 0}, std::min(next, length - kRun * kLanes));
+      Vec sums[kRun];
+      unrolled<kRun>([&](int u) TURNPIKE_LAMBDA { sums[u] = hn::Zero(kD); });
+      for (Index k = 0; k < c.tap_count; ++k) {
+        const Index source = at.source + c.tap_list[k].source;
+        Vec code = int_constant(c.tap_list[k].code);
+        const Vec weight = hn::Set(kD, c.tap_weights[k]);
+        unrolled<kRun>([&](int u) TURNPIKE_LAMBDA {
+          PoolTap<Vec> tap = {hn::LoadU(kD, io.source + source + u * kLanes), code, code, weight};
+          if (reads_codes(kReducer))
+            tap.source_code = load_codes<Access::whole>(io.source_codes, 1, source + u * kLanes, 0);
+          take(kReducer, 1, sums[u], code, tap);
+        });
+      }
+      const Vec scale = hn::Set(kD, c.args.scale);
+      unrolled<kRun>([&](int u) TURNPIKE_LAMBDA {
+        hn::StoreU(kReducer == Reducer::sum ? sums[u] * scale : sums[u], kD,
+                   io.target + at.target + u * kLanes);
+      });
+    }
+  }
+}
+
 using TileFn = void (*)(const Course&, const Position&);
 
 void walk(const Course& c, Index depth, TileFn reduce, const Position& from) {
@@ -296,6 +331,17 @@ constexpr std::array<TileFn, 5> by_access() {
             reduce_tiles<kReducer, taps>};
 }
 
+// Null for other work.
+TileFn runs_for([[maybe_unused]] const PoolOp& op) {
+  using enum Reducer;
+  if constexpr (kLanes > 1) {
+    if (op.reducer == route) return sum_runs<route>;
+    if (op.reducer == spread) return sum_runs<spread>;
+    if (op.reducer == sum && !op.divides) return sum_runs<sum>;
+  }
+  return nullptr;
+}
+
 void pool_block(const PoolBlockShape& shape, const Args& args) {
   using enum Reducer;
   static constexpr std::array kByReducer = {
@@ -331,6 +377,16 @@ void pool_block(const PoolBlockShape& shape, const Args& args) {
     if (wider.step.source > (can_skip ? 2 : 1) || (wider.step.target > 1 && !is_full)) break;
     line = wider;
   }
+  const Position origin = {args.first.source, args.first.target, 0};
+  if (const TileFn runs = runs_for(shape.op); runs != nullptr && c.tap_count >= 0 &&
+                                              line.count >= kRun * kLanes &&
+                                              line.step == Position{1, 1, 0}) {
+    c.lanes = line;
+    c.walks[0] = {};
+    for (std::size_t i = 0; i < loops; ++i)
+      c.walks[i] = {args.targets[loops - 1 - i].step, 1, args.targets[loops - 1 - i].count - 1};
+    return walk(c, static_cast<Index>(loops), runs, origin);
+  }
   c.lanes = {std::min(line.count, kLanes), line.step};
   Access access = line.count >= kLanes || args.may_read_beyond ? Access::whole : Access::part;
   if (line.step.source == 2) access = Access::every_other;
@@ -347,77 +403,7 @@ void pool_block(const PoolBlockShape& shape, const Args& args) {
   }
   std::fill_n(c.vectors + c.vector_count, kTile - 1, c.vectors[c.vector_count - 1]);
   const TileFn reduce = kByReducer[static_cast<int>(shape.op.reducer)][static_cast<int>(access)];
-  walk(c, depth, reduce, {args.first.source, args.first.target, 0});
-}
-
-// (start + i * advance) / period in lane i, rounded down. The quotient is small, so float32 is off
-// by 1 at most, which the remainder shows even though the products wrap around.
-HWY_INLINE Ints lane_quotients(Index start, const Window& w) {
-  const Vec dividend = mul_add(hn::Iota(kD, 0), hn::Set(kD, static_cast<float>(w.advance())),
-                               hn::Set(kD, static_cast<float>(start)));
-  const Ints guess =
-      hn::ConvertTo(kDInt, dividend * hn::Set(kD, 1 / static_cast<float>(w.period())));
-  const Ints rest = ints(start) + lane_numbers() * ints(w.advance()) - guess * ints(w.period());
-  return guess + hn::VecFromMask(kDInt, hn::Lt(rest, ints(0))) -
-         hn::VecFromMask(kDInt, hn::Gt(rest, ints(w.period() - 1)));
-}
-
-// A target has `least` taps, or one more. Both are reduced from every source of a vector on, and
-// then each target picks its lane of one of the two.
-template <Reducer kReducer, bool kSpreads = false>
-void pool_line(const PoolLineShape& shape, const PoolLineShape::Args& args) {
-  const Window w = shape.window;
-  const PoolTensors io = args.tensors;
-  const Loop rows = args.rows;
-  const Index least = ceil_div(w.advance(), w.period());
-  const Index each = targets_per_vector(w, kLanes);
-  // The first target starts start / period past `source`.
-  Index source = args.targets.begin * w.advance() / w.period();
-  Index start = args.targets.begin * w.advance() % w.period();
-  const Index whole_step = each * w.advance() / w.period();
-  const Index part_step = each * w.advance() % w.period();
-  for (Index target = args.targets.begin; target < args.targets.end; target += each) {
-    const Ints first = lane_quotients(start, w);
-    const Ints taps = lane_quotients(start + w.advance() + w.period() - 1, w) - first;
-    const Mask is_longer = hn::RebindMask(kD, hn::Gt(taps, ints(least)));
-    const Ints gained = w.codes_are_positions ? first + ints(source) : ints(0);
-    // The lanes past `each` are written again by the next round.
-    const Index count = std::min(kLanes, args.targets.end - target);
-    Position at = args.first.plus({source, target, 0});
-    for (Index row = 0; row < rows.count; ++row, at = at.plus(rows.step)) {
-      const auto tap = [&](Index k) TURNPIKE_LAMBDA {
-        const Vec value = hn::LoadU(kD, io.source + at.source + k);
-        PoolTap<Vec> result = {value, int_constant(k), value, value};
-        if (kSpreads) result.value *= hn::LoadU(kD, args.weights + source + k);
-        if (reads_codes(kReducer))
-          result.source_code = load_codes<Access::whole>(io.source_codes, 4, at.source + k, kLanes);
-        return result;
-      };
-      Running shorter = {tap(0).value, tap(0).source_code};
-      for (Index k = 1; k < least; ++k) take(kReducer, 1, shorter.value, shorter.code, tap(k));
-      Running longer = shorter;
-      take(kReducer, 1, longer.value, longer.code, tap(least));
-      Vec value = select(is_longer, permute(longer.value, first), permute(shorter.value, first));
-      if (kReducer == Reducer::sum && !kSpreads) value = divide(value, hn::ConvertTo(kD, taps));
-      store_first(value, kD, io.target + at.target, count);
-      if (!writes_codes(kReducer)) continue;
-      const Vec code = select(is_longer, permute(longer.code, first), permute(shorter.code, first));
-      store_codes(as_ints(code) + gained, io.target_codes, shape.op.index_bytes, at.target, count);
-    }
-    const Index carried = start + part_step >= w.period() ? 1 : 0;
-    source += whole_step + carried;
-    start += part_step - carried * w.period();
-  }
-}
-
-KernelFn<PoolLineShape> choose_line([[maybe_unused]] Reducer reducer) {
-  using enum Reducer;
-  if constexpr (kLanes == 1) {
-    return nullptr;
-  } else {
-    if (is_sum(reducer)) return reducer == spread ? pool_line<sum, true> : pool_line<sum>;
-    return reducer == max ? pool_line<max> : pool_line<merge_argmax>;
-  }
+  walk(c, depth, reduce, origin);
 }
 
 }  // namespace turnpike::detail::hwy_kernels::HWY_NAMESPACE
@@ -428,9 +414,6 @@ namespace turnpike::detail::hwy_kernels {
 
 AnyKernelFn find(const PoolBlockShape& /*shape*/, Isa isa) {
   return erase<PoolBlockShape>(TURNPIKE_FOR_ISA(isa, pool_block));
-}
-AnyKernelFn find(const PoolLineShape& shape, Isa isa) {
-  return erase(TURNPIKE_FOR_ISA(isa, choose_line)(shape.op.reducer));
 }
 AnyKernelFn find(const PoolPlanesShape& /*shape*/, Isa /*isa*/) { return nullptr; }
 

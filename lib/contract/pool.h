@@ -139,6 +139,25 @@ struct PoolLineShape {
   auto operator<=>(const PoolLineShape&) const = default;
 };
 
+// Maxima of windows that move on by one position. Up to `kernel` neighbouring targets have one
+// source in common, and each is the larger of two running maxima that start there, one in each
+// direction. So a target takes three comparisons, however long its window.
+struct PoolRunningShape {
+  static constexpr const char* kName = "pool_running";
+  struct Args {
+    const float* source;
+    float* target;
+    Position first;  // where position 0 of the first line lies, or would lie
+    Position step;   // from one position to the next
+    Span targets;
+    Loop lines;
+    Index width;  // the adjacent values at each position of a line, which fill a vector
+  };
+
+  Window window;
+  auto operator<=>(const PoolRunningShape&) const = default;
+};
+
 // How many neighbouring targets have their first taps within one vector.
 inline Index targets_per_vector(const Window& w, Index lanes) {
   return std::min(lanes, 1 + (lanes - 1) * w.period() / w.advance());

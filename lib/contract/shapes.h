@@ -14,7 +14,7 @@
 namespace turnpike::detail {
 
 using AnyShape = std::variant<MapShape, ProductShape, SequenceShape, PoolBlockShape,
-                              PoolPlanesShape, PoolLineShape, CopyShape, RowShape, ColumnShape,
-                              SoftmaxShape, LayerNormShape, ViterbiShape, SignalShape>;
+                              PoolPlanesShape, PoolLineShape, PoolRunningShape, CopyShape, RowShape,
+                              ColumnShape, SoftmaxShape, LayerNormShape, ViterbiShape, SignalShape>;
 
 }  // namespace turnpike::detail

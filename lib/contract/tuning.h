@@ -272,6 +272,8 @@ struct Tuning {
   }
   // With this many streams, the tiles of a product beat taking each through the time loop alone.
   static constexpr Index kLeastBatchForTiles = 4;
+  // Pairs of streams beat the tiles in any batch, if this many steps share the cost of a call.
+  static constexpr Index kLeastStepsForPairs = 8;
   // Streams go in the lanes if units would leave a quarter of them empty, which pays for
   // transposing each step's inputs and outputs.
   [[nodiscard]] bool puts_streams_in_lanes(Index units) const {
@@ -321,6 +323,8 @@ struct Tuning {
     // loops.
     static constexpr int kHighwayTile = 4;
     static constexpr Index kJitTile = 8;
+    // Along 64 or more adjacent values, Highway's tile needs no list, and can be as long.
+    static constexpr int run_vectors(Index lanes) { return lanes < 16 ? 8 : 4; }
     // Highway lists about this many vectors of a short line, to fill its tiles from several lines.
     static constexpr Index kListedVectors = 12;
     // Generated code holds some columns of a row for overlapping windows to share. Wider windows
@@ -335,6 +339,13 @@ struct Tuning {
     static constexpr double kScalarLoopCost = 3;    // a scalar target, or a row of its taps
     static constexpr double kScalarTapCost = 0.8;   // one scalar tap
     static constexpr double kClearCost = 1.0 / 16;  // per float
+    // A vector of running maxima: three comparisons and two stores, and its share of the sources
+    // that all `together` targets have in common.
+    static constexpr double running_cost(double kernel, double together) {
+      return 5 + kernel / together;
+    }
+    // They run on Highway, so they have to beat generated blocks by this much.
+    static constexpr double kGeneratedBlocksGain = 1.35;
     // A vector of targets. Codes take more instructions, and they and roots are stored out of line.
     static constexpr double vector_cost(double taps, bool reads_codes, bool writes_codes,
                                         bool has_root) {

@@ -23,11 +23,25 @@ void to_tensor_indices(const PoolGeometry& g, Index* indices, Span images, Span 
   }
 }
 
+// Global pooling of channels-first planes is a reduction of rows.
+bool reduces_rows(const PoolGeometry& g) {
+  const auto is_whole = [](const Window& w) {
+    return w.out == 1 && w.window(0).count == w.in && w.divisor(0) == w.in;
+  };
+  return (g.op.reducer == Reducer::max || g.op.reducer == Reducer::sum) && g.images.channels == 1 &&
+         g.input_plane <= INT32_MAX && std::ranges::all_of(g.axes, is_whole);
+}
+
 }  // namespace
 
 PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
     : g_(pool_geometry(desc, backward)), executor_(planner.executor()) {
   if (desc.channels == 0) return;
+  if (reduces_rows(g_)) {
+    const ReductionOp op = g_.op.reducer == Reducer::max ? ReductionOp::max : ReductionOp::mean;
+    whole_planes_.emplace(planner, ReductionDesc{op, g_.input_plane});
+    return;
+  }
   const auto& [d, h, w] = g_.axes;
   s_ = schedule_pool(g_, planner);
   source_pitch_ = pitches(d.sources(), h.sources(), w.sources(), g_.images.channels);
@@ -36,10 +50,17 @@ PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
   op.divides = !reciprocals_suffice(h.most_taps(), w.most_taps());
   if (s_.prefers_planes) planes_ = planner.kernel(PoolPlanesShape{op, g_.axes});
 
-  const auto plan = [&](PoolOp step, const Axes& axes, Index columns, Sizes from, Sizes to) {
+  const auto plan = [&](PoolOp step, const Axes& axes, Index columns, Sizes from, Sizes to,
+                        bool runs) {
     step.divides = most_taps(axes) > kMostUndoneCount;
     PoolPass pass = {{}, axes, from, to, &g_.weights};
-    pass.kernel = planner.kernel(pass.shape(step, s_.piece, columns, s_.shares_columns));
+    if (runs) {
+      pass.running = planner.highway_kernel(PoolRunningShape{axes[axes[2].has_taps() ? 2 : 1]});
+      pass.piece = s_.piece;
+      planner.do_without_jit("running maxima have no generator");
+    } else {
+      pass.kernel = planner.kernel(pass.shape(step, s_.piece, columns, s_.shares_columns));
+    }
     return pass;
   };
   if (planes_ || s_.method == Method::scalar) {
@@ -49,19 +70,19 @@ PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
     s_.band = {images, d.targets(), h.targets(), w.targets()};
     if (!planes_) planner.do_without_jit("the scalar pooling loop has no generator");
   } else if (s_.method == Method::one_pass) {
-    last_pass_ = plan(op, g_.axes, s_.band[3], source_pitch_, target_pitch_);
+    last_pass_ = plan(op, g_.axes, s_.band[3], source_pitch_, target_pitch_, s_.runs[1]);
   } else {
     buffer_pitch_ = pitches(s_.band[1], s_.band[2], s_.buffer_columns, s_.piece);
     const PoolOp across = {op.reducer, op.index_bytes == 0 ? 0 : 4, op.power};
     const Axes rows = {d, h, untouched(w.sources())};
-    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer_pitch_);
+    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer_pitch_, s_.runs[0]);
     if (op.reducer == Reducer::argmax) op.reducer = Reducer::merge_argmax;
     op.power = 1;
     const Axes columns = {untouched(d.targets()), untouched(h.targets()), s_.width};
     if (s_.by_lines) {
       line_ = planner.highway_kernel(PoolLineShape{op, w});
     } else {
-      last_pass_ = plan(op, columns, s_.band[3], buffer_pitch_, target_pitch_);
+      last_pass_ = plan(op, columns, s_.band[3], buffer_pitch_, target_pitch_, s_.runs[1]);
     }
   }
   for (int a = 1; a < 4; ++a) bands_[a] = ceil_div(g_.axes[a - 1].targets(), s_.band[a]);
@@ -136,16 +157,26 @@ void PoolLayer::run_bands(const PoolTensors& t, Span bands, Index images, float*
   }
 }
 
+void PoolLayer::reduce_planes(const float* x, float* y, Index planes) const {
+  const double work = static_cast<double>(planes * g_.input_plane) * Tuning::kWorkPerStreamedValue;
+  split(executor_, task_count(executor_, planes, work), planes, [&](Index begin, Index end) {
+    const void* const operands[] = {x + begin * g_.input_plane, y + begin};
+    whole_planes_->run({operands, end - begin});
+  });
+}
+
 void PoolLayer::run(const Call& call) const noexcept {
   const Index images = call.count * g_.images.per_item;
   if (images == 0) return;
+  if (whole_planes_) return reduce_planes(call.input(0), call.output(1), images);
   PoolTensors tensors = {call.input(0), nullptr, call.output(1), nullptr};
   if (reads_codes(g_.op.reducer)) tensors.source_codes = call.input<void>(2);
   if (writes_codes(g_.op.reducer)) tensors.target_codes = call.output<void>(2);
   const Index bands = ceil_div(images, s_.band[0]) * bands_[1] * bands_[2] * bands_[3];
   const double work = static_cast<double>(images) * s_.cost * Tuning::Pooling::kWorkPerUnit;
   split(executor_, task_count(executor_, bands, work), bands, [&](Index begin, Index end) {
-    if (first_pass_.kernel) return run_with_buffer(tensors, {begin, end}, images);
+    if (first_pass_.kernel || first_pass_.running)
+      return run_with_buffer(tensors, {begin, end}, images);
     run_bands(tensors, {begin, end}, images, nullptr);
   });
 }

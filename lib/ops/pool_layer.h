@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ops/pool_pass.h"
-#include "runtime/layer.h"
+#include "ops/reduction_layers.h"
 
 namespace turnpike::detail {
 
@@ -16,8 +16,9 @@ struct PoolSchedule {
   Window width = {};         // as the last pass sees it: the buffer may hold the padding too
   Index buffer_columns = 0;  // of the buffer between two passes
   bool shares_columns = false;
-  bool by_lines = false;        // the last of two passes takes lines, not blocks
-  bool prefers_planes = false;  // to the method, if the JIT provides that kernel
+  bool by_lines = false;          // the last of two passes takes lines, not blocks
+  std::array<bool, 2> runs = {};  // whether the first and the last pass take running maxima
+  bool prefers_planes = false;    // to the method, if the JIT provides that kernel
 };
 
 PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner);
@@ -41,6 +42,7 @@ class PoolLayer final : public Layer {
   void run(const Call& call) const noexcept override;
 
  private:
+  void reduce_planes(const float* x, float* y, Index planes) const;
   void run_two_passes(const PoolTensors& tensors, const Box& box, Box& padded, float* buffer) const;
   void run_with_buffer(const PoolTensors& t, Span bands, Index images) const;
   void run_bands(const PoolTensors& t, Span bands, Index images, float* buffer) const;
@@ -52,6 +54,7 @@ class PoolLayer final : public Layer {
   Sizes source_pitch_ = {};
   Sizes target_pitch_ = {};
   Sizes buffer_pitch_ = {};
+  std::optional<ReductionLayer> whole_planes_;  // in place of all the rest
   Kernel<PoolPlanesShape> planes_;
   Kernel<PoolLineShape> line_;  // in place of the last pass
   PoolPass first_pass_;         // into the buffer, if there are two

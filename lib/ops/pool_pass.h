@@ -19,6 +19,8 @@ struct PoolPass {
   Sizes source_pitch;
   Sizes target_pitch;
   const std::array<std::vector<float>, 3>* weights;
+  Kernel<PoolRunningShape> running = {};  // in place of the kernel
+  Index piece = 0;                        // the channels that it takes
 
   // The kernel's shape, for boxes that are `columns` wide.
   [[nodiscard]] PoolBlockShape shape(PoolOp op, Index channels, Index columns, bool shares) const {
@@ -32,12 +34,36 @@ struct PoolPass {
   // The origins are the offsets at which position 0 of image 0 lies, or would lie.
   void run(const PoolTensors& tensors, const Box& box, Index source_origin, Index target_origin,
            bool may_read_beyond) const {
-    const Position image = {source_pitch[0], target_pitch[0], 0};
+    if (running) return run_lines(tensors, box, {source_origin, target_origin, 0});
+    const Position image = pitch(0);
     PoolBlockShape::Args block = {tensors, {}, {{{box[0].size(), image}}}, {}, 1, may_read_beyond};
     cut<0>(block, box, Position{source_origin, target_origin, 0}.plus(image, box[0].begin), 1);
   }
 
  private:
+  [[nodiscard]] Position pitch(std::size_t a) const {
+    return {source_pitch[a], target_pitch[a], 0};
+  }
+
+  // The windows lie along either the height or the width.
+  void run_lines(const PoolTensors& tensors, const Box& box, const Position& origin) const {
+    const std::size_t along = axes[2].has_taps() ? 3 : 2;
+    const std::size_t across = 5 - along;
+    PoolRunningShape::Args args = {
+        tensors.source, tensors.target, {},
+        pitch(along),   box[along],     {box[across].size(), pitch(across)},
+        piece};
+    if (args.lines.step == Position{piece, piece, 0})
+      args.width *= std::exchange(args.lines.count, 1);
+    const Position start = origin.plus(pitch(across), box[across].begin);
+    for (Index image = box[0].begin; image < box[0].end; ++image) {
+      for (Index layer = box[1].begin; layer < box[1].end; ++layer) {
+        args.first = start.plus(pitch(0), image).plus(pitch(1), layer);
+        running(args);
+      }
+    }
+  }
+
   [[nodiscard]] Position target_step(std::size_t a) const {
     const Window& w = axes[a];
     return {w.advance() * source_pitch[a + 1], w.period() * target_pitch[a + 1],

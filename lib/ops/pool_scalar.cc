@@ -1,43 +1,11 @@
 // Pooling a value at a time, with no setup to pay for. It serves shapes that would leave vectors
-// empty, backward passes with few outputs, and the rare sums that need float64's range.
-#include <cfloat>
-#include <functional>
-
-#include "ops/pool_layer.h"
+// empty, and backward passes with few outputs.
+#include "ops/pool_taps.h"
 
 namespace turnpike::detail {
 namespace {
 
-// The recipe's operations, on single numbers.
-constexpr auto select = [](bool mask, auto yes, auto no) { return mask ? yes : no; };
-constexpr auto maximum = [](auto a, auto b) { return std::isnan(b) ? b : std::max(a, b); };
-constexpr auto is_above = [](auto a, auto b) { return !(a <= b) && !std::isnan(b); };
-constexpr auto absolute = [](auto x) { return std::abs(x); };
-constexpr auto mul_add = [](auto a, auto b, auto c) { return a * b + c; };
-constexpr auto but_not = [](bool a, bool b) { return a && !b; };
-constexpr std::divides<> divide;
-constexpr std::logical_or<> either;
-constexpr std::plus<> add_int;
-constexpr std::less<> less_int;
-constexpr std::equal_to<> equal_int;
-
-#include "contract/pool-inl.h"
-
-struct Target {
-  Index image;
-  std::array<Index, 3> place;
-  std::array<Taps, 3> taps;
-
-  [[nodiscard]] Index first_code(const Axes& axes) const {
-    return axes[0].code(taps[0]) + axes[1].code(taps[1]) + axes[2].code(taps[2]);
-  }
-  [[nodiscard]] double divisor(const Axes& axes) const {
-    const auto share = [&](int a) {
-      return static_cast<double>(axes[a].count_padding ? axes[a].divisor(place[a]) : taps[a].count);
-    };
-    return share(0) * share(1) * share(2);
-  }
-};
+using namespace pool_taps;
 
 // Calls body(output, offset of its first channel). Its taps are those of the forward pass.
 template <typename Body>
@@ -53,24 +21,6 @@ TURNPIKE_INLINE void for_each_output(const PoolGeometry& g, Span images, const B
         for (Index x = 0; x < w.out; ++x, offset += channels)
           body(Target{image, {z, y, x}, {layers, rows, w.window(x)}}, offset);
       }
-    }
-  }
-}
-
-// Calls body(offset of its first channel, code) for each tap, of an output or else of any target.
-template <bool kOfOutput = true, typename Body>
-TURNPIKE_INLINE void for_each_tap(const PoolGeometry& g, const Target& t, const Body& body) {
-  const auto& [d, h, w] = g.axes;
-  const auto size = [](const Window& a) { return kOfOutput ? a.in : a.sources(); };
-  const auto step = [](const Window& a) { return kOfOutput ? a.dilation : a.source_step; };
-  const Index channels = g.images.channels;
-  const Index pitch = step(w) * channels;
-  for (Index i = 0, z = t.taps[0].first; i < t.taps[0].count; ++i, z += step(d)) {
-    for (Index j = 0, y = t.taps[1].first; j < t.taps[1].count; ++j, y += step(h)) {
-      const Index at =
-          (((t.image * size(d) + z) * size(h) + y) * size(w) + t.taps[2].first) * channels;
-      const Index code = t.first_code(g.axes) + i * d.code_per_tap() + j * h.code_per_tap();
-      for (Index k = 0; k < t.taps[2].count; ++k) body(at + k * pitch, code + k * w.code_per_tap());
     }
   }
 }
@@ -209,57 +159,6 @@ TURNPIKE_FLATTEN void route_all(const PoolGeometry& g, const PoolTensors& t, Spa
   }
 }
 
-Target target_at(const Axes& axes, Index position, bool is_output) {
-  Target t = {position, {}, {}};
-  for (std::size_t a = 3; a-- > 0;) {
-    const Index size = is_output ? axes[a].out : axes[a].in;
-    t.place[a] = std::exchange(t.image, t.image / size) % size;
-    t.taps[a] = is_output ? axes[a].window(t.place[a]) : axes[a].taps(t.place[a]);
-  }
-  return t;
-}
-
-// The code of an input's place in the window of an output.
-Index code_in_window(const Axes& axes, const Target& input, const Target& output) {
-  Index code = 0;
-  for (std::size_t a = 0; a < 3; ++a) {
-    const Taps& taps = output.taps[a];
-    code += (taps.tap + (input.place[a] - taps.first) / axes[a].dilation) * axes[a].code_weight;
-  }
-  return code;
-}
-
-// The target value at an offset in its tensor, with nothing lost to float32's range.
-double exact_value(const PoolGeometry& g, const PoolTensors& io, Index offset) {
-  const Index channels = g.images.channels;
-  const Index bytes = g.op.index_bytes;
-  const Index c = offset % channels;
-  const Target t = target_at(g.axes, offset / channels, !g.axes[2].backward);
-  const auto reduce = [&](Reducer reducer, const auto& term) {
-    double value = identity_of(reducer);
-    for_each_tap<false>(g, t, [&](Index from, Index code) {
-      PoolTap<double, Index> tap = {term(io.source[from + c]), code};
-      if (bytes != 0 && g.is_adaptive)
-        tap.code = code_in_window(g.axes, t, target_at(g.axes, from / channels, true));
-      if (bytes == 8)
-        tap.code = g.index_of(g.first_channel(t.image) + c, offset / channels % g.input_plane);
-      if (bytes != 0) tap.source_code = index_at(io.source_codes, bytes, from + c);
-      if (reducer == Reducer::spread)
-        tap.weight = 1 / target_at(g.axes, from / channels, true).divisor(g.axes);
-      take(reducer, g.op.power, value, code, tap);
-    });
-    return value;
-  };
-  if (g.op.reducer == Reducer::sum)
-    return reduce(Reducer::sum, std::identity()) / t.divisor(g.axes);
-  if (g.op.reducer != Reducer::power_sum) return reduce(g.op.reducer, std::identity());
-  // Powers of the values over the largest of them stay in range for any p.
-  const double largest = reduce(Reducer::max, absolute);
-  if (largest == 0 || !std::isfinite(largest)) return largest;
-  const double sum = reduce(Reducer::power_sum, [&](double x) { return x / largest; });
-  return largest * std::pow(sum, 1 / static_cast<double>(g.op.root));
-}
-
 }  // namespace
 
 void pool_by_output(const PoolGeometry& g, const PoolTensors& t, Span images) {
@@ -277,27 +176,6 @@ void pool_by_output(const PoolGeometry& g, const PoolTensors& t, Span images) {
   if (!g.axes[2].backward) return kMaxima[size](g, t, images);
   std::fill_n(t.target + images.begin * inputs, images.size() * inputs, 0.0f);
   kBackward[size](g, t, images);
-}
-
-void repair(const PoolGeometry& g, const PoolTensors& tensors, Span values, bool left_range) {
-  // A zero that needs no repair is the same after one, so no result depends on its neighbours.
-  const float lowest = left_range ? 0 : FLT_MIN;
-  const auto is_suspect = [lowest, least = g.least_trusted](float value) {
-    const float magnitude = std::abs(value);
-    return int{!(magnitude <= FLT_MAX)} | (int{magnitude >= lowest} & int{magnitude < least});
-  };
-  float* y = tensors.target;
-  // Compilers turn a loop of a fixed length, with no branch in it, into vector code.
-  constexpr Index kGroup = 64;
-  for (Index first = values.begin; first < values.end; first += kGroup) {
-    int suspects = values.end - first < kGroup ? 1 : 0;
-    if (suspects == 0) {
-      for (Index i = 0; i < kGroup; ++i) suspects |= is_suspect(y[first + i]);
-    }
-    for (Index i = first; suspects != 0 && i < std::min(first + kGroup, values.end); ++i) {
-      if (is_suspect(y[i]) != 0) y[i] = static_cast<float>(exact_value(g, tensors, i));
-    }
-  }
 }
 
 }  // namespace turnpike::detail

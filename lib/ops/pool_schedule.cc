@@ -77,6 +77,29 @@ double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s,
   return (passes + blocks) * T::kBlockCost + cost;
 }
 
+// Infinite unless the pass has windows along just the height or the width, which move on by one
+// position, and at least a vector of values lies at each position.
+double running_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index width,
+                    const Planner& planner) {
+  const Index lanes = planner.unit().lanes;
+  const std::size_t along = axes[2].has_taps() ? 2 : 1;
+  const Window& w = axes[along];
+  const auto is_untouched = [](const Window& a) {
+    return !a.has_taps() && a.stride == 1 && a.in == a.out;
+  };
+  if (g.op.reducer != Reducer::max || planner.must_generate() || width < lanes || w.stride != 1 ||
+      w.dilation != 1 || w.is_adaptive() || !is_untouched(axes[0]) ||
+      !is_untouched(axes[3 - along]))
+    return INFINITY;
+  const double positions = real(axes[0].out * axes[1].out) * real(axes[2].out);
+  const double vectors = positions * real(s.piece * ceil_div(width, lanes)) / real(width);
+  const double calls = positions / real(s.band[2] * s.band[3]);
+  const double handicap = planner.may_generate() ? T::kGeneratedBlocksGain : 1;
+  return handicap * std::max(vectors, calls * real(s.band[along + 1] * T::kHighwayTile)) *
+             T::running_cost(real(w.kernel), real(std::min(w.kernel, s.band[along + 1]))) +
+         calls * T::kBlockCost;
+}
+
 PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   const auto& [d, h, w] = g.axes;
   const Index channels = g.images.channels;
@@ -89,6 +112,9 @@ PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   // The method and the columns decide the order of a sum, so the threads must not change them.
   PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
   s.cost = pass_cost(g, g.axes, s, planner.unit().lanes);
+  const double running = running_cost(g, g.axes, s, channels, planner);
+  s.runs[1] = running < s.cost;
+  s.cost = std::min(s.cost, running);
   s.band = band(planner.executor().threads);
   const bool overlaps = w.stride == 1 && w.dilation == 1 && w.kernel > 1 && !w.is_adaptive() &&
                         d.kernel * h.kernel > 1;
@@ -131,10 +157,18 @@ PoolSchedule two_passes(const PoolGeometry& g, const Planner& planner, Index pie
   const Index taken = width.sources() + (ceil_div(w.targets(), band[3]) - 1) * shared;
   PoolSchedule first = s;
   first.band[3] = columns;
-  const double blocks = pass_cost(g, {untouched(d.targets()), untouched(h.targets()), w}, s, lanes);
+  const Axes across = {d, h, untouched(taken)};
+  const Axes along = {untouched(d.targets()), untouched(h.targets()), w};
+  // The columns of a whole row, with all their channels, are adjacent in the buffer too.
+  const bool has_whole_rows = piece == g.images.channels && band[3] == w.targets();
+  const Index adjacent = piece * (has_whole_rows ? width.reach({0, w.targets()}).size() : 1);
+  const double by_blocks[] = {pass_cost(g, across, first, lanes), pass_cost(g, along, s, lanes)};
+  const double running[] = {running_cost(g, across, first, adjacent, planner),
+                            running_cost(g, along, s, piece, planner)};
   const double lines = line_cost(g, s, planner);
-  s.by_lines = lines < blocks;
-  s.cost = pass_cost(g, {d, h, untouched(taken)}, first, lanes) + std::min(blocks, lines);
+  s.by_lines = lines < by_blocks[1];
+  s.runs = {running[0] < by_blocks[0], running[1] < by_blocks[1]};
+  s.cost = std::min(by_blocks[0], running[0]) + std::min({by_blocks[1], running[1], lines});
   if (piece < g.images.channels)
     s.cost += real(d.targets() * h.targets()) * real(taken) * T::kPieceCost;
   s.cost *= real(ceil_div(g.images.channels, piece));

@@ -31,14 +31,15 @@ class PassRunner {
       run_by_streams(done, vectors);
       done += vectors * stack_.lanes;
     }
-    if (pass_.sequence && streams_.count - done < Tuning::kLeastBatchForTiles) {
-      if (pass_.two_streams && chunk_.lengths == nullptr && streams_.count - done >= 2) {
+    const bool pairs = pass_.two_streams && chunk_.lengths == nullptr;
+    if (pass_.sequence && (streams_.count - done < Tuning::kLeastBatchForTiles ||
+                           (pairs && chunk_.steps >= Tuning::kLeastStepsForPairs))) {
+      for (; pairs && streams_.count - done >= 2; done += 2) {
         const auto args = [&](Index i) {
           return sequence_args(pass_, chunk_.from_stream(i), h(i), c(i));
         };
         const SequenceShape::Args pair[] = {args(done), args(done + 1)};
         pass_.two_streams(pair[0]);
-        done += 2;
       }
       for (; done < streams_.count; ++done) run_alone(done);
     } else if (done < streams_.count) {

@@ -59,4 +59,8 @@ struct RecurrentStack {
   Kernel<CopyShape> transpose;
 };
 
+class WeightReader;
+Pass make_pass(Planner& planner, const RecurrentStack& stack, const WeightReader& weights,
+               Index direction, const RecurrentStateDesc* only);
+
 }  // namespace turnpike::detail

@@ -56,6 +56,8 @@ TEST_CASE("long rows, large windows and many channels") {
       {.channels = 2, .axes = {{18, 17, 1, 1, 2, 2}, {19, 17, 1, 1, 2, 2}}},
       {.channels = 250, .axes = {{5, 5, 1, 1, 2, 2}, {19, 13, 1, 1, 6, 6}}},
       {.channels = 5, .axes = {{9, 2, 2}, {1}}},
+      {.channels = 75, .axes = {{7, 3, 2, 1, 1, 1}, {9, 3, 2, 1, 1, 1}}},
+      {.channels = 37, .axes = {{7, 7}, {7, 7}}},
   };
   on_each(targets(), [&](const Target& target) {
     Random random(1);
@@ -89,6 +91,30 @@ TEST_CASE("overlapping windows, with rows and channels cut into pieces") {
     if (desc.kind == PoolKind::max && random.one_in(2)) desc.indices = PoolIndices::window;
     check_pool(target, desc, random_input(random, desc.channels * 5 * width.size), edge);
   });
+}
+
+TEST_CASE("long windows that move on by one take running maxima") {
+  int running = 0;
+  on_each_seed(targets(), 40, [&](const Target& target, Random& random, Edge edge) {
+    tp::PoolDesc desc = {.layout = random.up_to(Layout::blocked16),
+                         .channels = random.pick<Index>({2, 16, 21, 70, 150}),
+                         .ceil_mode = random.one_in(2)};
+    const Index rank = random.between(1, 3);
+    Index count = desc.channels;
+    for (Index a = 0; a < rank; ++a) {
+      const Index kernel = a + 2 < rank || random.one_in(5) ? 1 : random.between(7, 19);
+      const Index size = a + 2 < rank ? 2 : kernel + random.between(0, rank == 1 ? 300 : 12);
+      desc.axes[a] = {
+          size, kernel, 1, 1, random.between(0, kernel - 1), random.between(0, kernel - 1)};
+      count *= size;
+    }
+    Floats x = random.values(count);
+    for (int i = 0; i < 5; ++i) x[random.between(0, count - 1)] = random.pick({kNan, kInf, -kInf});
+    check_pool(target, desc, x, edge);
+    const auto plan = tp::Pool::create(desc, {.max_isa = target.isa});
+    running += plan->describe().find("running maxima") != std::string::npos ? 1 : 0;
+  });
+  CHECK(running > 0);
 }
 
 TEST_CASE("short windows are generated on a row of any length") {

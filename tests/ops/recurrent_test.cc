@@ -234,7 +234,7 @@ TEST_CASE("an item has the same bits alone and in a batch, also after a reset an
 
 TEST_CASE("very small streams and layers, which run in pairs, have the bits of single steps") {
   on_each_seed(targets(), 24, [](const Target& target, Random& random, Edge edge) {
-    constexpr Index kSteps = 5;
+    constexpr Index kSteps = 9;
     tp::RecurrentDesc desc = {random.up_to(Cell::rnn), 1, random.between(1, 32),
                               random.between(1, 4)};
     desc.input_size = random.between(1, desc.hidden_size);
@@ -245,9 +245,9 @@ TEST_CASE("very small streams and layers, which run in pairs, have the bits of s
     INFO(plan.describe());
     const Index in = desc.input_size;
     const Index out = desc.hidden_size;
-    const Floats x = random.values(3 * kSteps * in);
-    Floats singles(3 * kSteps * out, kNan);
-    for (Index item = 0; item < 3; ++item) {
+    const Floats x = random.values(5 * kSteps * in);
+    Floats singles(5 * kSteps * out, kNan);
+    for (Index item = 0; item < 5; ++item) {
       auto state = made(plan.make_state());
       for (Index i = 0; i < kSteps; ++i) {
         const Index row =
@@ -256,7 +256,7 @@ TEST_CASE("very small streams and layers, which run in pairs, have the bits of s
                     state));
       }
     }
-    for (Index batch = 1; batch <= 3; ++batch) {
+    for (Index batch = 1; batch <= 5; ++batch) {
       auto state = made(plan.make_state({batch}));
       const Guarded y(batch * kSteps * out, edge);
       ok(plan.run(Guarded(Floats(x.begin(), x.begin() + batch * kSteps * in), edge), y, state));

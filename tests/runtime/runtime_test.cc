@@ -33,12 +33,14 @@ TEST_CASE("describe names the choice, and why automatic fell back") {
   refused(relu(8, {Backend::jit, Isa::scalar}), ErrorCode::unsupported, reason);
 }
 
-TEST_CASE("automatic leaves a pooling pass to Highway only where positions share cache sets" *
+TEST_CASE("automatic leaves a pass of averages to Highway only where positions share cache sets" *
           doctest::skip(!has_jit())) {
   const auto uses_highway = [](Index channels) {
     const tp::PoolAxis axis = {.size = 20, .kernel = 13};
-    const tp::Pool pool = made(tp::Pool::create(
-        {.layout = tp::Layout::channels_last, .channels = channels, .axes = {axis, axis}}));
+    const tp::Pool pool = made(tp::Pool::create({.kind = tp::PoolKind::average,
+                                                 .layout = tp::Layout::channels_last,
+                                                 .channels = channels,
+                                                 .axes = {axis, axis}}));
     return pool.describe().find("highway") != std::string_view::npos;
   };
   CHECK(uses_highway(512));

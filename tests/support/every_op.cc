@@ -256,6 +256,15 @@ void add_convolutions_and_formulas(Catalogue& c, Index scale) {
                1);
     c.add_stream("stream", {layout, 3 * more, 5 * more, 1, 3, 1, 4}, 70);
   }
+  const Index rows = 8 * more * more;
+  c.add_unary<tp::Pool>("max pool by running maxima", 64 * rows, 64 * rows,
+                        tp::PoolDesc{.layout = tp::Layout::channels_last,
+                                     .channels = 16,
+                                     .axes = {{rows, 15, 1, 1, 7, 7}, {4}}});
+  c.add_unary<tp::Pool>(
+      "global pool", 49 * rows, rows,
+      tp::PoolDesc{
+          .kind = tp::PoolKind::average, .channels = rows, .axes = {{7}, {7}}, .global = true});
   c.add_matmul("matmul", {9 * scale, 11 * scale, 20 * scale}, 2 * scale);
   c.add_matmul("transposed matmul", {9 * scale, 11 * scale, 20 * scale, true, true}, 2 * scale);
   c.add_formula("formula", 3 * more, 100 * more, false);
