@@ -5,6 +5,7 @@
 
 #include "contract/sums.h"
 #include "contract/tuning.h"
+#include "graph/nodes.h"
 #include "runtime/budget.h"
 #include "runtime/errors.h"
 
@@ -67,15 +68,7 @@ Value convolve_groups(Value all, const Convolution& conv, Index first, Index cou
 
 }  // namespace
 
-std::vector<int> Graph::count_reads() const {
-  std::vector<int> reads(nodes.size());
-  ++reads[output];
-  for (std::size_t n = nodes.size(); n-- > 0;) {
-    if (reads[n] == 0) continue;
-    for (const int from : nodes[n].from) ++reads[from];
-  }
-  return reads;
-}
+std::vector<int> Graph::count_reads() const { return reads_of(nodes, {&output, 1}); }
 
 Builder::Builder(Index input_channels) { add({Kind::input, input_channels}); }
 

@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "ops/formula_builder.h"
+#include "graph/nodes.h"
 #include "ops/formula_lowering.h"
 
 namespace turnpike::detail::graph {
 namespace {
-
-constexpr std::array<const char*, kActivationKinds> kActivationNames = {
-    "copy",       "relu",         "sigmoid",
-    "tanh",       "hard_sigmoid", "softsign",
-    "softplus",   "leaky_relu",   "thresholded_relu",
-    "elu",        "affine",       "scaled_tanh",
-    "gelu",       "gelu_tanh",    "silu",
-    "hard_swish", "clamp",        "selu"};
 
 // As in "product 49->16, tanh, add" or "formula 8, mul, add".
 std::string name_of(const Graph& graph, const FusedStep& step) {
@@ -27,9 +19,7 @@ std::string name_of(const Graph& graph, const FusedStep& step) {
     if (node.kind == Kind::product) {
       start = "product " + std::to_string(node.depth()) + "->" + channels;
     } else {
-      rest += ", ";
-      rest += node.op ? kOpNames[static_cast<int>(*node.op)]
-                      : kActivationNames[static_cast<int>(node.function.kind)];
+      rest.append(", ").append(formula_name(node.op, node.function.kind, "copy"));
     }
   }
   return start + rest;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/nodes.h"
 #include "ops/formula_builder.h"
 #include "ops/formula_lowering.h"
 #include "ops/trace.h"
@@ -85,19 +86,11 @@ double cost_of(const Operations& operations) {
 }
 
 std::string names_of(const Operations& operations) {
-  constexpr std::array<const char*, kActivationKinds> kActivations = {
-      "cast",       "relu",         "sigmoid",
-      "tanh",       "hard_sigmoid", "softsign",
-      "softplus",   "leaky_relu",   "thresholded_relu",
-      "elu",        "affine",       "scaled_tanh",
-      "gelu",       "gelu_tanh",    "silu",
-      "hard_swish", "clamp",        "selu"};
   std::string text;
   for (const Operation& operation : operations) {
     if (operation.kind != Operation::Kind::formula) continue;
     const auto& [op, function] = operation.formula;
-    text.append(", ").append(op ? kOpNames[static_cast<std::size_t>(*op)]
-                                : kActivations[static_cast<std::size_t>(function.kind)]);
+    text.append(", ").append(formula_name(op, function.kind, "cast"));
   }
   return text;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/nodes.h"
 #include "runtime/budget.h"
 
 namespace turnpike::detail::tensors {
@@ -34,14 +35,6 @@ Indices range(Index first, Index end) {
   return all;
 }
 
-std::vector<int> Graph::count_reads() const {
-  std::vector<int> reads(nodes.size());
-  for (const int output : outputs) ++reads[output];
-  for (std::size_t n = nodes.size(); n-- > 0;) {
-    if (reads[n] == 0) continue;
-    for (const int from : nodes[n].from) ++reads[from];
-  }
-  return reads;
-}
+std::vector<int> Graph::count_reads() const { return reads_of(nodes, outputs); }
 
 }  // namespace turnpike::detail::tensors
