@@ -1,10 +1,11 @@
-"""The two charts of docs/performance.md."""
+"""The charts of the README and of docs/performance.md."""
 
 import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from report import PEER_NAMES, PEERS, Run
+import networks
+from report import PEER_NAMES, PEERS, Run, time_text
 
 plt.switch_backend("agg")
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "0", "font.size": 10})
@@ -38,6 +39,20 @@ def against_peers(run: Run, labels: dict[str, str], path: Path) -> None:
     plt.gca().invert_yaxis()
     plt.grid(color="#e4e4e4")
     plt.xlabel("Fastest peer's time over Turnpike's; a mark for each case")
+    save(path)
+
+
+def models(run: Run, path: Path) -> None:
+    cases = sorted(run.groups()["trained"], key=lambda case: case.ratio([networks.PEER]) or 0)
+    ratios = [case.ratio([networks.PEER]) or 0 for case in cases]
+    times = ([time_text(c.times[name]) for name in ("automatic", networks.PEER)] for c in cases)
+    labels = [f"{r:.1f}x: {t[0]} against {t[1]} µs" for r, t in zip(ratios, times, strict=True)]
+    plt.figure(figsize=(7.5, 2.6))
+    bars = plt.barh([networks.model_name(case) for case in cases], ratios, color=BLUE, height=0.6)
+    plt.bar_label(bars, labels, padding=4)
+    plt.axvline(1, color="black", linewidth=0.8)
+    plt.margins(x=0.42)
+    plt.xlabel("Times as fast as ONNX Runtime, on one call of a published model")
     save(path)
 
 

@@ -1,12 +1,13 @@
 // Streams an hour of audio through the model of a case. Each minute is the same: the case's input,
-// again and again, and then 20 seconds of silence. So every minute but the first has to give the
-// same output, in the same time and memory.
+// again and again, and then 20 seconds of silence. So once the model has forgotten its start, each
+// minute has to give the output of the one before, in the same time and memory.
 // Usage: endurance CASE.safetensors [CALLS_PER_SECOND]   (which only an ONNX model needs)
 #include <turnpike/audio_model.h>
 
 #include <chrono>
 #include <cstdio>
 #include <functional>
+#include <utility>
 
 #include "bench/memory.h"
 #include "bench/network_case.h"
@@ -76,8 +77,8 @@ Stream network_stream(const std::filesystem::path& path, double calls_per_second
 }
 
 void play_an_hour(const Stream& stream) {
-  std::vector<float> second_minute;
-  std::puts("minute  us per call: signal  silence  differs from minute 2 by  heap KiB");
+  std::vector<float> last_minute;
+  std::puts("minute  us per call: signal  silence  largest change of output  heap KiB");
   for (int minute = 1; minute <= 60; ++minute) {
     double microseconds[2];
     float difference = 0;
@@ -87,10 +88,9 @@ void play_an_hour(const Stream& stream) {
       const auto start = std::chrono::steady_clock::now();
       for (std::size_t n = 0; static_cast<double>(n) < calls; ++n) {
         for (const float value : stream.call(n, is_silent)) {
-          if (minute == 1) second_minute.emplace_back();
-          float& earlier = second_minute[at++];
-          if (minute <= 2) earlier = value;
-          if (!(std::abs(value - earlier) <= difference)) difference = std::abs(value - earlier);
+          if (minute == 1) last_minute.emplace_back();
+          const float change = std::abs(value - std::exchange(last_minute[at++], value));
+          if (!(change <= difference)) difference = change;
         }
       }
       const std::chrono::duration<double, std::micro> time =

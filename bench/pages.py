@@ -1,4 +1,4 @@
-"""Fills in the generated parts of the README and docs/performance.md.
+"""Fills in the generated parts of the README and the two pages on performance.
 
 Usage: pages.py kernels|networks RUNS
 """
@@ -44,6 +44,14 @@ HEADLINE = {
     "vector": "Elementwise",
     "formula": "Fused formulas",
     "norm": "Softmax, layer norm and RMS norm",
+}
+# The README's rows, by their first cells.
+README_ROWS = {
+    "trained": "Published ONNX models",
+    "exported": "Small ONNX models from PyTorch",
+    "tiny": "Small LSTM and GRU layers",
+    "conv": "Convolution",
+    "dense": "Dense layers",
 }
 # These groups are measured against other cases, in tables of their own.
 TWINNED = ("half", "silence", "subnormal", "growth")
@@ -112,18 +120,31 @@ def trusted_run(path: Path, of_models: bool = False) -> Run:
     return run
 
 
-def fill(path: Path, parts: dict[str, str]) -> None:
+def fill(parts: dict[str, str]) -> None:
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    for path in (ROOT / "docs").glob("performance*.md"):
+        text = path.read_text()
+        path.write_text(
+            marked.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}" if m[2] in parts else m[0], text)
+        )
+
+
+def fill_readme(run: Run) -> None:
+    """Rewrites the last cell of each row whose group the run has."""
+    path = ROOT / "README.md"
     text = path.read_text()
-    path.write_text(
-        marked.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}" if m[2] in parts else m[0], text)
-    )
+    for group, cases in run.groups().items():
+        if group in README_ROWS:
+            ratios = summary_text(case.ratio(PEERS) for case in cases)
+            row = rf"^(\| {README_ROWS[group]} \|[^|]*\|).*"
+            text = re.sub(row, rf"\1 {ratios} |", text, flags=re.MULTILINE)
+    path.write_text(text)
 
 
 def publish_networks(runs: Path) -> None:
     run = trusted_run(runs / "networks.json", of_models=True)
+    fill_readme(run)
     fill(
-        ROOT / "docs" / "performance.md",
         {
             "network_setting": f"{run.setting()}\n{run.control()}",
             "network_targets": markdown(networks.target_table(run)),
@@ -131,15 +152,16 @@ def publish_networks(runs: Path) -> None:
             "network_loads": markdown(networks.load_table(run)),
         },
     )
+    charts.models(run, ROOT / "docs" / "images" / "models.svg")
 
 
 def publish_kernels(runs: Path) -> None:
     run, two, avx2 = (trusted_run(runs / f"{name}.json") for name in ("all", "threads", "avx2"))
     shown = [c for c in run.cases.values() if c.group not in TWINNED]
-    fill(ROOT / "README.md", {"headline": headline(run)})
+    fill_readme(run)
     fill(
-        ROOT / "docs" / "performance.md",
         {
+            "headline": headline(run),
             "setting": f"{run.setting()}\n{run.control()}",
             "groups": markdown([row for row in group_table(run) if row[0] not in TWINNED]),
             "losses": markdown(losses(run)),

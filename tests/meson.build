@@ -186,9 +186,9 @@ foreach name, source : {
     executable(name, code, dependencies: turnpike_dep, override_options: test_options),
   )
 endforeach
-test('readme', readme_program)
 clipper = files('../examples/models/clipper.nam')
 if has_models
+  test('readme', readme_program, workdir: meson.project_source_root())
   test('audio models page', player_program, args: clipper)
   test('networks page', stream_program, args: onnx_files[3])
 endif
