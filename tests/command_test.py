@@ -89,7 +89,8 @@ class Playing(Command):
         x = noise(500)
         audio, flag = encode([x], 32000), "--assumed-rate=32000"
         self.assertEqual(self.play(linear([0, 1], None), audio, flag).channels, [[0, *x[:-1]]])
-        self.assertNotEqual(self.play(linear([0, 1], None), audio).channels, [[0, *x[:-1]]])
+        guessed = self.play(linear([0, 1], None), audio, says="no rate, so it plays at 48000 Hz")
+        self.assertNotEqual(guessed.channels, [[0, *x[:-1]]])
         self.play(linear([1]), audio, flag, says="ignored: the model states 48000 Hz")
         self.not_played("the ratio is above 256", linear([1]), encode([x], 10))
 

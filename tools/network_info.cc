@@ -121,6 +121,10 @@ void print_text(const NetworkReport& report) {
   print_tensors("Inputs", info.inputs);
   print_tensors("Outputs", info.outputs);
   print_tensors("Carried", info.carried);
+  if (!network) print_lines("It does not load", {network.error().message()});
+  print_lines("Unsupported operators", report.unsupported);
+  print_lines("Still needed", report.needs);
+  print_lines("Perhaps also", report.suggestions);
 
   if (!info.metadata.empty()) std::puts("\nMetadata");
   for (const auto& [key, value] : info.metadata) print_row("  " + key, value);
@@ -130,11 +134,6 @@ void print_text(const NetworkReport& report) {
   if (!info.steps.empty()) std::puts("\nSteps");
   for (std::size_t i = 0; i < info.steps.size(); ++i)
     std::printf("%4zu  %s\n", i + 1, printable(info.steps[i]).c_str());
-
-  if (!network) print_lines("It does not load", {network.error().message()});
-  print_lines("Unsupported operators", report.unsupported);
-  print_lines("Still needed", report.needs);
-  print_lines("Perhaps also", report.suggestions);
 }
 
 }  // namespace

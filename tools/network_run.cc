@@ -26,7 +26,11 @@ class Inputs {
     try {
       file_ = safetensors::read(path_);
     } catch (const std::runtime_error& problem) {
-      refuse(problem.what());
+      refuse(problem.what() +
+             std::string(
+                 path_.ends_with(".safetensors")
+                     ? ""
+                     : "; an ONNX model takes its inputs from a safetensors file, not from audio"));
     }
     std::vector<tp::TensorInfo> inputs;
     for (const tp::TensorInfo& input : declared.inputs) {

@@ -51,6 +51,12 @@ void run_audio_model(const ModelFile& file, const std::string& input_path,
     complain("without --knobs, the file's " + counted(reader.channels(), "channel") +
              " feed the model's inputs, as one stream");
   }
+  if (const turnpike::AudioModelInfo& info = model.info();
+      !info.has_stated_rate && file.audio.assumed_rate == 0 &&
+      info.sample_rate != reader.sample_rate()) {
+    complain("the model states no rate, so it plays at " + number(info.sample_rate) +
+             " Hz; give --assumed-rate if that is wrong");
+  }
   AudioWriter writer(output_path, reader.sample_rate(), player.output_channels(),
                      reader.stated_frames());
   stream(reader, model.info().sample_rate, player, writer);

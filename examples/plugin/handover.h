@@ -17,9 +17,12 @@ class Handover {
     slots_[loader_].reset();
   }
 
+  // For the audio thread: whether latest() would give another value.
+  [[nodiscard]] bool has_new() const noexcept { return (middle_.load() & kIsNew) != 0; }
+
   // For the audio thread: the latest value, or null before the first. It lasts until the next call.
   T* latest() noexcept {
-    if ((middle_.load() & kIsNew) != 0) audio_ = middle_.exchange(audio_) & ~kIsNew;
+    if (has_new()) audio_ = middle_.exchange(audio_) & ~kIsNew;
     return slots_[audio_] ? &*slots_[audio_] : nullptr;
   }
 

@@ -2,12 +2,19 @@
 #include "formats/audio_files.h"
 
 #include "formats/files.h"
+#include "formats/wrong_files.h"
 
 namespace turnpike {
 namespace detail::formats {
 namespace {
 
 AudioSource read_model(std::string_view text, double size) {
+  if (first_mark_of(text) != '{') {
+    const char* kind = other_kind_of(text);
+    if (kind == nullptr && starts_like_onnx(text)) kind = "like ONNX, which loads as a Network";
+    if (kind != nullptr)
+      fail(ErrorCode::invalid_argument, {"this is no amp model in JSON: the file is ", kind});
+  }
   const JsonTree tree = parse_json(text);
   const Json file(tree);
   if (file.find("architecture") || file.find("config")) return read_nam(file, size);

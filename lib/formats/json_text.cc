@@ -66,7 +66,7 @@ class TreeBuilder {
   }
 
   // Its message starts with a code in brackets, and may end with the file's own bytes.
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+  bool parse_error(std::size_t /*position*/, const std::string& token,
                    const Library::exception& error) {
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find("] ") + 2);
@@ -78,6 +78,13 @@ class TreeBuilder {
       } else if (tree.keys.size() > tree.items.size()) {
         path = member_path(path, tree.keys.back());
       }
+    }
+    // Python writes these after a training that has diverged.
+    if (!path.empty() && cause.find("invalid") != std::string_view::npos &&
+        cause.find("string") == std::string_view::npos &&
+        (token.ends_with('N') || token.ends_with('I'))) {
+      fail(ErrorCode::invalid_argument,
+           {std::string_view(path), ": got NaN or Infinity, which is not valid JSON"});
     }
     fail(ErrorCode::invalid_argument, {std::string_view(path), path.empty() ? "" : ": ",
                                        "the file is not valid JSON, or is cut short: ", cause});

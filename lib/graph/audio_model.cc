@@ -29,12 +29,13 @@ void check_desc(const AudioModelDesc& desc) {
 
 // At n times the rate, every nth frame is a signal at the model's own, so delays are n times as
 // long.
-void stretch(graph::Graph& graph, double own, double wanted, bool is_recurrent) {
+void stretch(graph::Graph& graph, double own, double wanted, bool is_recurrent, bool is_stated) {
   const double times = std::round(wanted / own);
   if (std::abs(times * own - wanted) > 1e-9 * wanted || (is_recurrent && times != 1)) {
     fail(ErrorCode::unsupported,
          {"sample_rate: got ", wanted, ", expected the model's ", own,
-          is_recurrent ? " Hz, as it has recurrent layers" : " Hz, or a whole multiple of that"});
+          is_recurrent ? " Hz, as it has recurrent layers" : " Hz, or a whole multiple of that",
+          is_stated ? "" : "; the file states no rate, so set assumed_rate if that one is wrong"});
   }
   if (graph.look_back == 0) return;
   if (times * static_cast<double>(graph.look_back) > graph::kLongestLookBack) {
@@ -58,7 +59,7 @@ void build(AudioPlan& plan, graph::AudioSource source, const AudioModelDesc& des
   const double own_rate =
       facts.stated_rate.value_or(desc.assumed_rate != 0 ? desc.assumed_rate : facts.usual_rate);
   const double rate = desc.sample_rate != 0 ? desc.sample_rate : own_rate;
-  stretch(graph, own_rate, rate, is_recurrent);
+  stretch(graph, own_rate, rate, is_recurrent, facts.stated_rate.has_value());
   AudioModelInfo& info = plan.info = facts;
   info.sample_rate = rate;
   info.has_stated_rate = facts.stated_rate.has_value();
@@ -105,6 +106,13 @@ struct AudioStateData {
     const AudioModelInfo& info = plan_of(plan).info;
     const Index frames =
         info.input_channels == 1 ? std::ssize(input) : items_in(input, info.input_channels);
+    if (info.input_channels > 1 && (frames * info.input_channels != std::ssize(input) ||
+                                    frames * info.output_channels != std::ssize(output))) {
+      return error(ErrorCode::size_mismatch,
+                   {"input: got ", input.size(), " values, and output: got ", output.size(),
+                    ", expected ", info.input_channels, " (the audio, then any knobs) and ",
+                    info.output_channels, " for each frame"});
+    }
     const Buffer in = buffer("input", input, frames, info.input_channels);
     const Buffer out = buffer("output", output, frames, info.output_channels);
     const auto work = [&]() -> Status {

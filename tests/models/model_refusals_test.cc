@@ -375,6 +375,21 @@ TEST_CASE("other values that cannot be played") {
   refused(status_of(convnet), kInvalid, "weights");
 }
 
+TEST_CASE("other kinds of file, and the NaN that Python writes, are named") {
+  for (const auto& [text, words] :
+       {std::pair{"", "empty"},
+        {"RIFF....WAVE", "a WAV file"},
+        {"version https://git-lfs.github.com/spec/v1", "Git LFS"},
+        {"\n<!DOCTYPE html>", "HTML"},
+        {"\xff\xfe{", "UTF-16"},
+        {"\x08\x09", "loads as a Network"},
+        {R"({"weights": [1, NaN]})", "weights[1]: got NaN or Infinity"},
+        {R"({"weights": [-Infinity]})", "weights[0]: got NaN or Infinity"},
+        {R"({"name": "TWIN)", "cut short"}})
+    refused(status_of(std::string(text)), kInvalid, words);
+  refused(load(small_guitarml(), {.sample_rate = 48000}), kUnsupported, "set assumed_rate");
+}
+
 TEST_CASE("deep nesting, of JSON and of models") {
   refused(status_of(std::string(1'000'000, '[')), kLimit, "nested");
   const std::string text = small_linear().print();

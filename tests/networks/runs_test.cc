@@ -172,10 +172,12 @@ TEST_CASE("a run checks its buffers, and writes nothing if it refuses") {
   Floats five(5);
   Integers integers(2);
   const tp::OutputBuffer null = {static_cast<float*>(nullptr), 2};
-  refused_with(run({s.x, s.index}, {s.doubled, s.y}), kSize, {"inputs", "2", "3"});
+  refused_with(run({s.x, s.index}, {s.doubled, s.y}), kSize,
+               {"inputs", "2", R"(3: "x", "index", "flag")"});
   refused_with(run({s.x, s.index, s.flag, s.x}, {s.doubled, s.y}), kSize, {"inputs", "4", "3"});
   refused_with(run({s.x, s.index, s.flag}, {s.doubled}), kSize, {"outputs", "1", "2"});
-  refused_with(run({five, s.index, s.flag}, {s.doubled, s.y}), kSize, {"inputs[0]", "5", "4"});
+  refused_with(run({five, s.index, s.flag}, {s.doubled, s.y}), kSize,
+               {"inputs[0]", "5", R"(4 for "x" [4])"});
   refused_with(run({s.x, s.index, s.flag}, {five, s.y}), kSize, {"outputs[0]", "5", "4"});
   refused_with(run({s.x, s.y, s.flag}, {s.doubled, s.y}), kInvalid,
                {"inputs[1]", "float32", "int64"});

@@ -259,7 +259,7 @@ TEST_CASE("small ONNX files that ask for vast plans or states" *
 
   model = onnx::Model();
   model.input("x", {1 << 28}).node("Neg", {"x"}, {"y"}).output("y");
-  check_network(model, "expected at most 1073741824");
+  check_network(model, "a state would take 2048 MiB with these shapes, expected at most 1024");
 }
 
 TEST_CASE("what a model needs in earnest is within the budget" * doctest::skip(!has_models())) {

@@ -4,7 +4,7 @@
 #include "formats/files.h"
 #include "formats/onnx/summary.h"
 #include "formats/onnx/translator.h"
-#include "formats/onnx/wrong_files.h"
+#include "formats/wrong_files.h"
 
 namespace turnpike {
 namespace detail::formats::onnx {
@@ -18,8 +18,14 @@ constexpr Index kNewestOpset = 32;
 
 ModelProto parse(std::string_view bytes) {
   std::optional<ModelProto> model = parse_model(bytes);
-  if (!model) refuse_file(bytes);
-  return *std::move(model);
+  if (model) return *std::move(model);
+  const char* kind = other_kind_of(bytes);
+  if (kind == nullptr) {
+    kind = starts_like_onnx(bytes)       ? "cut short or damaged"
+           : first_mark_of(bytes) == '{' ? "JSON: an amp model loads as an AudioModel"
+                                         : "damaged, or of another format";
+  }
+  fail(ErrorCode::invalid_argument, {"this is no ONNX model: the file is ", kind});
 }
 
 // Each part points into those before it.

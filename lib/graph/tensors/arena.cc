@@ -59,8 +59,8 @@ class Gaps {
 void check_state_size(Index floats) {
   if (floats <= kLargestArena) return;
   fail(ErrorCode::limit_exceeded,
-       {"the model's values take ", floats * kFloatBytes, " bytes at once, expected at most ",
-        kLargestArena * kFloatBytes});
+       {"a state would take ", ceil_div(floats * kFloatBytes, 1 << 20),
+        " MiB with these shapes, expected at most ", kLargestArena * kFloatBytes >> 20});
 }
 
 Arena lay_out(const Schedule& schedule, bool shares) {

@@ -3,6 +3,7 @@
 
 #include "graph/tensors/network_plan.h"
 
+#include "graph/tensors/names.h"
 #include "graph/tensors/passes.h"
 #include "graph/tensors/ports.h"
 #include "runtime/budget.h"
@@ -55,6 +56,17 @@ void try_jit(const Options& options) {
   Planner(options, plan).kernel(MapShape{program_of(Expression::of(0.0f).operations), 1});
 }
 
+NetworkPlan::Labels labels_of(const std::vector<TensorInfo>& tensors) {
+  NetworkPlan::Labels labels = {tensors.empty() ? "there are none" : "", {}};
+  for (const TensorInfo& tensor : tensors) {
+    const std::string name = in_quotes(tensor.name);
+    if (labels.all.size() < Status::max_message_length)
+      labels.all.append(labels.all.empty() ? "" : ", ").append(name);
+    labels.each.push_back(name + " " + to_text(tensor.shape));
+  }
+  return labels;
+}
+
 void list_ports(NetworkPlan& plan, const Ports& ports, const Schedule& schedule) {
   NetworkInfo& info = plan.info;
   std::vector<bool> carried_inputs(ports.inputs.size());
@@ -76,6 +88,9 @@ void list_ports(NetworkPlan& plan, const Ports& ports, const Schedule& schedule)
   };
   list(ports.inputs, carried_inputs, info.inputs, plan.inputs);
   list(ports.outputs, carried_outputs, info.outputs, plan.outputs);
+  plan.input_labels = labels_of(info.inputs);
+  plan.output_labels = labels_of(info.outputs);
+  plan.carried_labels = labels_of(info.carried);
 }
 
 }  // namespace

@@ -27,18 +27,20 @@ bool fits(const TypedBuffer<Memory>& buffer, const TensorInfo& tensor) {
 // `what` and `number` say which buffer it is.
 template <typename Memory>
 TURNPIKE_COLD Status misfit(const TypedBuffer<Memory>& buffer, const TensorInfo& tensor,
-                            const char* what, std::size_t number) {
+                            const char* what, std::size_t number,
+                            const NetworkPlan::Labels& labels) {
+  const char* const label = labels.each[number].c_str();
   if (buffer.type != tensor.type) {
     return error(ErrorCode::invalid_argument,
                  {what, "[", number, "]: got ", tensors::name_of(buffer.type), ", expected ",
-                  tensors::name_of(tensor.type)});
+                  tensors::name_of(tensor.type), " for ", label});
   }
   if (buffer.size != tensor.size) {
-    return error(ErrorCode::size_mismatch,
-                 {what, "[", number, "]: got ", buffer.size, " values, expected ", tensor.size});
+    return error(ErrorCode::size_mismatch, {what, "[", number, "]: got ", buffer.size,
+                                            " values, expected ", tensor.size, " for ", label});
   }
   return error(ErrorCode::invalid_argument,
-               {what, "[", number, "]: got null, expected ", tensor.size, " values"});
+               {what, "[", number, "]: got null, expected ", tensor.size, " values for ", label});
 }
 
 template <typename Memory>
@@ -48,14 +50,15 @@ bool all_fit(std::span<const TypedBuffer<Memory>> buffers, const std::vector<Ten
 
 template <typename Memory>
 TURNPIKE_COLD Status misfit(std::span<const TypedBuffer<Memory>> buffers,
-                            const std::vector<TensorInfo>& tensors, const char* what) {
+                            const std::vector<TensorInfo>& tensors, const char* what,
+                            const NetworkPlan::Labels& labels) {
   if (buffers.size() != tensors.size()) {
-    return error(ErrorCode::size_mismatch,
-                 {what, ": got ", buffers.size(), " buffers, expected ", tensors.size()});
+    return error(ErrorCode::size_mismatch, {what, ": got ", buffers.size(), " buffers, expected ",
+                                            tensors.size(), ": ", labels.all.c_str()});
   }
   std::size_t i = 0;
   while (fits(buffers[i], tensors[i])) ++i;
-  return misfit(buffers[i], tensors[i], what, i);
+  return misfit(buffers[i], tensors[i], what, i, labels);
 }
 
 template <typename Memory>
@@ -109,8 +112,10 @@ struct NetworkStateData {
       return error(ErrorCode::invalid_argument,
                    {"state: expected one from this network's make_state"});
     }
-    if (!all_fit(inputs, plan.info.inputs)) return misfit(inputs, plan.info.inputs, "inputs");
-    if (!all_fit(outputs, plan.info.outputs)) return misfit(outputs, plan.info.outputs, "outputs");
+    if (!all_fit(inputs, plan.info.inputs))
+      return misfit(inputs, plan.info.inputs, "inputs", plan.input_labels);
+    if (!all_fit(outputs, plan.info.outputs))
+      return misfit(outputs, plan.info.outputs, "outputs", plan.output_labels);
     for (std::size_t i = 1; i < outputs.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
         if (as_bytes(outputs[i]).clashes_with(as_bytes(outputs[j])))
@@ -146,10 +151,11 @@ struct NetworkStateData {
           plan.carried.begin();
     if (i == std::ssize(plan.carried)) {
       return error(ErrorCode::invalid_argument,
-                   {"name: got \"", name.substr(0, 64), "\", expected that of a carried value"});
+                   {"name: got \"", name.substr(0, 64),
+                    "\", expected that of a carried value: ", plan.carried_labels.all.c_str()});
     }
     if (!fits(values, plan.info.carried[i]))
-      return misfit(values, plan.info.carried[i], "carried", i);
+      return misfit(values, plan.info.carried[i], "carried", i, plan.carried_labels);
     if (values.size == 0) return {};
     auto* const own = static_cast<float*>(Runner::input(state->memory, plan.carried[i].input));
     auto* given = static_cast<char*>(const_cast<void*>(values.data));

@@ -12,7 +12,17 @@ struct NetworkPlan : PlanData {
     std::vector<Axis> axes;
   };
 
+  // For the messages of a run, which cannot allocate: the names of some tensors, and each with its
+  // shape.
+  struct Labels {
+    std::string all;
+    std::vector<std::string> each;
+  };
+
   NetworkInfo info;
+  Labels input_labels;
+  Labels output_labels;
+  Labels carried_labels;
   // For those that the info lists, their numbers in the graph.
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;

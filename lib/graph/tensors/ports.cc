@@ -203,7 +203,15 @@ Ports translate(const NetworkSource& source, const NetworkDesc& desc, const Opti
     tensors.push_back(builder.input(inputs[i].type, inputs[i].shape));
     ports.inputs.push_back(inputs[i]);
   }
-  tensors = source.translate(builder, tensors);
+  try {
+    tensors = source.translate(builder, tensors);
+  } catch (const Failure& failure) {
+    if (failure.status.code() != ErrorCode::invalid_argument ||
+        (desc.shapes.empty() && desc.constants.empty()))
+      throw;
+    fail(ErrorCode::invalid_argument,
+         {failure.what(), "; the sizes or values given for the inputs may not suit this model"});
+  }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     ports.outputs[i].type = tensors[i].type();
     ports.outputs[i].shape = tensors[i].shape();

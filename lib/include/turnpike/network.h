@@ -4,8 +4,8 @@
 //                                      {.shapes = {{"input", {1, 576}}, {"state", {2, 1, 128}}},
 //                                       .constants = {{"sr", 16000}},
 //                                       .carry = {{"stateN", "state"}}});
-//   auto stream = vad->make_state();
-//   vad->run({frame}, {probability}, *stream);
+//   auto stream = vad ? vad->make_state() : vad.error();
+//   if (stream) status = vad->run({samples}, {{&probability, 1}}, *stream);
 #pragma once
 
 #include <cstddef>
