@@ -30,7 +30,12 @@ ALLOWED = {
     "examples": [PUBLIC, r'"(\.\./)?\w+\.h"', r"<(sndfile\.h|stdio\.h|nlohmann/json\.hpp|lv2/.*)>"],
     "tools": [PUBLIC, SYSTEM, r'"\w+\.h"', r"<((sndfile|soxr)\.h|(CLI|nlohmann)/\w+\.hpp)>"],
     "python": [PUBLIC, r'"\w+\.h"', r"<pybind11/.*"],
-    "bench": [PUBLIC, r'"((bench|support|examples)/.*|networks/onnx_writer\.h")', r"<(?!hwy|xbyak).*>"],
+    "bench": [
+        PUBLIC,
+        r'"(bench|support|examples)/.*',
+        r'"networks/onnx_writer\.h"',
+        r"<(?!hwy|xbyak).*>",
+    ],
 }
 # What may not be written in a folder at all, outside files whose names start with "emitter".
 FORBIDDEN = {

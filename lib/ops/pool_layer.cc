@@ -34,7 +34,7 @@ bool reduces_rows(const PoolGeometry& g) {
 
 }  // namespace
 
-PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
+TURNPIKE_COLD PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool backward)
     : g_(pool_geometry(desc, backward)), executor_(planner.executor()) {
   if (desc.channels == 0) return;
   if (reduces_rows(g_)) {

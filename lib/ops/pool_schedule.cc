@@ -212,7 +212,7 @@ double planes_cost(const PoolGeometry& g, VectorUnit unit) {
 
 }  // namespace
 
-PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
+TURNPIKE_COLD PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner) {
   const Reducer reducer = g.op.reducer;
   // The kernels route by codes that change by a fixed step from one window to the next.
   if (reducer == Reducer::route && (g.op.index_bytes == 8 || g.is_adaptive)) return scalar(g);

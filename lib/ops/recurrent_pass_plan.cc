@@ -238,8 +238,9 @@ class PassBuilder {
 
 }  // namespace
 
-Pass make_pass(Planner& planner, const RecurrentStack& stack, const WeightReader& weights,
-               Index direction, const RecurrentStateDesc* only) {
+TURNPIKE_COLD Pass make_pass(Planner& planner, const RecurrentStack& stack,
+                             const WeightReader& weights, Index direction,
+                             const RecurrentStateDesc* only) {
   return PassBuilder(planner, stack, weights, direction).build(only);
 }
 

@@ -168,7 +168,7 @@ void run(const tp::Network& network, Random& random) {
   const tp::NetworkInfo& info = network.info();
   for (const std::string& step : info.steps) expect_plain(step);
   // A run may take as long as its sizes say, so only small ones are made.
-  const std::size_t allowed = test::allocations.largest_allowed.exchange(std::size_t{1} << 20);
+  const std::size_t allowed = test::allocations.largest_allowed.exchange(std::size_t{1} << 17);
   auto state = network.make_state();
   test::allocations.largest_allowed = allowed;
   if (!state) return expect(state.error().code() == tp::ErrorCode::out_of_memory, "no state");
