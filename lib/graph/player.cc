@@ -131,7 +131,7 @@ void Player::profile(const float* input, float* output, Index frames, Stream& st
   run_blocks(input, output, frames, stream, [&](Index step) { seconds[step] += watch.lap(); });
 }
 
-void Player::settle(const std::vector<float>& start, Index look_back, Index frames) {
+void Player::settle(const std::vector<float>& start, Index look_back) {
   Stream stream = make_stream();
   float* const memory = stream.memory.data();
   std::ranges::copy(start, memory);
@@ -149,7 +149,7 @@ void Player::settle(const std::vector<float>& start, Index look_back, Index fram
     run_block(silence.data(), answer.data(), 1, stream, fill_history, [](Index /*step*/) {});
   } else {
     std::vector<float> before;
-    for (Index left = look_back + frames; left > 0; left -= kBlock) {
+    for (Index left = look_back + kSettlingFrames; left > 0; left -= kBlock) {
       before.assign(memory, memory + states_);
       run(silence.data(), answer.data(), std::min(left, kBlock), stream);
       // Without histories, no later block can change a state that this one has left as it was.

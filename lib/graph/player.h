@@ -8,6 +8,10 @@
 
 namespace turnpike::detail::graph {
 
+// How long a recurrent layer hears silence before it counts as settled. After 2,048 frames, a
+// high-gain model can still be 1e-2 away.
+inline constexpr Index kSettlingFrames = 24000;
+
 // The memory of one stream: the layers' states, the arena, and the layers' scratch.
 struct Stream {
   AlignedBuffer memory;
@@ -74,7 +78,7 @@ class Player {
   void write(const float* from, const Operand& to, Index frames, Stream& stream) const;
   void mirror(const Operand& line, Index column, Index frames, Stream& stream) const;
   void advance(Index frames, Stream& stream) const;
-  void settle(const std::vector<float>& start, Index look_back, Index frames);
+  void settle(const std::vector<float>& start, Index look_back);
   [[nodiscard]] float* arena(const Stream& stream) const { return stream.memory.data() + states_; }
 
   std::vector<std::unique_ptr<const RecurrentStack>> stacks_;

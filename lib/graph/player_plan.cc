@@ -9,10 +9,6 @@ namespace turnpike::detail::graph {
 
 namespace {
 
-// How long a recurrent layer hears silence before it counts as settled. After 2,048 frames, a
-// high-gain model can still be 1e-2 away.
-constexpr Index kSettlingFrames = 24000;
-
 // Charges the frames that settling will play, before any of them.
 void spend_on_settling(const Graph& graph) {
   constexpr Index kPerChannel = 16;  // multiply-adds that an activation or a call is worth
@@ -141,7 +137,7 @@ Player::Player(Planner& planner, Graph graph, LeftOut left_out)
   states_ = std::ssize(planning.states);
   sheets_ = arena.sheets;
   arena_ = arena.size;
-  settle(planning.states, graph.look_back, kSettlingFrames);
+  settle(planning.states, graph.look_back);
 }
 
 }  // namespace turnpike::detail::graph
