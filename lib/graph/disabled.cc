@@ -29,7 +29,7 @@ Result<AudioModel> AudioModel::load(std::span<const std::byte> /*bytes*/,
                                     const Options& /*options*/) noexcept {
   return no_models();
 }
-// An empty info would bring in its long destructor.
+// No model or network exists to call this on. An empty info would bring in its long destructor.
 const AudioModelInfo& AudioModel::info() const noexcept { std::terminate(); }
 Result<AudioState> AudioModel::make_state() const noexcept { return no_models(); }
 Status AudioModel::run(std::span<const float> /*input*/, std::span<float> /*output*/,

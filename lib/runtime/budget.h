@@ -4,8 +4,9 @@
 //   Budget::spend("tables", count, sizeof(Index));
 //   Indices table(count);
 //
-// Nothing is given back when it is freed, so the budget bounds time as well as memory. Outside the
-// load of a model there is no budget, and spending does nothing.
+// Freeing gives nothing back, so the budget bounds time as well as memory. Only packed weights that
+// turn out to be duplicates are refunded, by a negative count. Outside the load of a model there is
+// no budget, and spending does nothing.
 #pragma once
 
 #include "contract/common.h"
