@@ -175,8 +175,7 @@ void PoolLayer::run(const Call& call) const noexcept {
   const Index bands = ceil_div(images, s_.band[0]) * bands_[1] * bands_[2] * bands_[3];
   const double work = static_cast<double>(images) * s_.cost * Tuning::Pooling::kWorkPerUnit;
   split(executor_, task_count(executor_, bands, work), bands, [&](Index begin, Index end) {
-    if (first_pass_.kernel || first_pass_.running)
-      return run_with_buffer(tensors, {begin, end}, images);
+    if (first_pass_.is_planned()) return run_with_buffer(tensors, {begin, end}, images);
     run_bands(tensors, {begin, end}, images, nullptr);
   });
 }

@@ -22,6 +22,8 @@ struct PoolPass {
   Kernel<PoolRunningShape> running = {};  // in place of the kernel
   Index piece = 0;                        // the channels that it takes
 
+  [[nodiscard]] bool is_planned() const { return kernel || running; }
+
   // The kernel's shape, for boxes that are `columns` wide.
   [[nodiscard]] PoolBlockShape shape(PoolOp op, Index channels, Index columns, bool shares) const {
     const Index repeats = std::min(axes[2].interior.size(), columns) / axes[2].period();
