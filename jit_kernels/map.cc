@@ -84,8 +84,8 @@ class MapGenerator {
     return at(reg ? *reg : *spare, step.part * shape_.strides[step.operand].part + offset);
   }
 
-  // The registers go first to the steps of one vector, then to the held values, a second
-  // vector, the constants, and last to more vectors. Leaves the values that never change computed.
+  // The registers go first to the steps of one vector, then to a second vector, the held values,
+  // the constants, and last to more vectors. Leaves the values that never change computed.
   void share_out_registers() {
     const Index lanes = e_.max_lanes();
     const Index vectors = shape_.size / lanes;
@@ -95,9 +95,12 @@ class MapGenerator {
     const Emitter::Usage each = usage(Hoisted::kEachVector);
     const int most = std::max(
         {each.registers, usage(Hoisted::kOnce).registers, usage(Hoisted::kEachRow).registers});
+    const int paired = Tuning::kLeastInterleaved * each.registers;
+    const bool pairs = !is_short() && vectors > 1 && paired <= e_.free_registers();
     // A tail's load takes one more register.
+    const int kept = std::max(most + 1, pairs ? paired : 0);
     for (Held& held : held_) {
-      if (e_.free_registers() > most + 1) {
+      if (e_.free_registers() > kept) {
         held = {e_.zero(), {}};
       } else {
         const Address place = e_.reserve(lanes * kFloatBytes);
