@@ -106,8 +106,12 @@ PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   const Index row = channels * std::max(w.in, w.out);
   const Index least_rows = ceil_div(T::kHighwayTile, w.out * channels);  // that fill a tile
   const Index columns = std::max(T::band_values(1, channels) / channels, 4 * kMaxLanes);
+  // A strided backward pass goes over its band once for each phase. Like one of few channels, that
+  // band has to stay in L2.
+  const bool has_phases = w.backward && (h.period() > 1 || w.period() > 1);
   const auto band = [&](std::size_t threads) {
-    return band_of(g.axes, columns, std::max(T::band_values(threads, channels) / row, least_rows));
+    const Index values = T::band_values(threads, has_phases ? 1 : channels);
+    return band_of(g.axes, columns, std::max(values / row, least_rows));
   };
   // The method and the columns decide the order of a sum, so the threads must not change them.
   PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
