@@ -312,9 +312,11 @@ struct Tuning {
     static constexpr Index kBufferFloats = 3968;
     // Without a buffer, a band has about this many values. Its blocks then run for long enough to
     // be prefetched, and still find each other's lines in a cache. Border blocks of few channels
-    // use little of each line, so theirs must stay in L2. Threads need more bands to share out.
-    static constexpr Index band_values(std::size_t threads, Index channels) {
-      return threads > 1 ? 16384 : channels < 16 ? 65536 : 262144;
+    // use little of each line, and a strided backward pass goes over its band once for each phase,
+    // so theirs must stay in L2. Threads need more bands to share out.
+    static constexpr Index band_values(std::size_t threads, Index channels,
+                                       bool has_phases = false) {
+      return threads > 1 ? 16384 : channels < 16 || has_phases ? 65536 : 262144;
     }
     // More channels than this in a piece would only make its rows shorter, and so overlap more.
     static constexpr Index kWidestPiece = 128;
@@ -352,6 +354,12 @@ struct Tuning {
       if (reads_codes || writes_codes) return 2 * taps + (writes_codes ? 16 : 5);
       return taps + (has_root ? 20 : 3);
     }
+    // The same in generated code and in Highway's runs, where a tile's vectors lie at known offsets
+    // and its codes are handled in line.
+    static constexpr double fixed_vector_cost(double taps, bool has_codes, bool backward) {
+      if (has_codes) return 1.5 * taps + (backward ? 2 : 5);
+      return taps + (backward ? 1.5 : 3);
+    }
     // Only AVX-512 loads a part of a vector as fast as a whole one.
     static constexpr double part_cost(Index lanes) { return lanes == 16 ? 1 : 2.5; }
     // A target whose taps lie in the lanes: each row ends in a part vector, and the lanes are
@@ -362,7 +370,7 @@ struct Tuning {
     // A unit takes about as long as this many multiply-adds, which decide on threads.
     static constexpr double kWorkPerUnit = 64;
 
-    // Generated code lays vectors along the channels only, so it needs about this many.
+    // Generated code lays vectors along the channels only. From this many on, so does Highway.
     static constexpr Index kLeastJitChannels = 8;
     // Positions a multiple of this apart meet in a few sets of L1, which holds 8 lines in each.
     static constexpr Index kCollidingBytes = 1024;

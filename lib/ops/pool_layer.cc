@@ -6,6 +6,7 @@ namespace turnpike::detail {
 namespace {
 
 using Method = PoolSchedule::Method;
+using Way = PoolSchedule::Way;
 
 // The values from one image, layer, row and column to the next.
 Sizes pitches(Index depth, Index height, Index width, Index channels) {
@@ -42,6 +43,15 @@ TURNPIKE_COLD PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool 
     whole_planes_.emplace(planner, ReductionDesc{op, g_.input_plane});
     return;
   }
+  // A schedule that counts on generated code is a poor one if the system then refuses that.
+  if (!plan_passes(planner) && planner.may_generate()) {
+    first_pass_ = last_pass_ = {};
+    line_ = {};
+    planner.on_highway([&] { return plan_passes(planner); });
+  }
+}
+
+TURNPIKE_COLD bool PoolLayer::plan_passes(Planner& planner) {
   const auto& [d, h, w] = g_.axes;
   s_ = schedule_pool(g_, planner);
   source_pitch_ = pitches(d.sources(), h.sources(), w.sources(), g_.images.channels);
@@ -51,13 +61,14 @@ TURNPIKE_COLD PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool 
   if (s_.prefers_planes) planes_ = planner.kernel(PoolPlanesShape{op, g_.axes});
 
   const auto plan = [&](PoolOp step, const Axes& axes, Index columns, Sizes from, Sizes to,
-                        bool runs) {
+                        Way way) {
     step.divides = most_taps(axes) > kMostUndoneCount;
     PoolPass pass = {{}, axes, from, to, &g_.weights};
-    if (runs) {
+    if (way == Way::running_maxima) {
       pass.running = planner.highway_kernel(PoolRunningShape{axes[axes[2].has_taps() ? 2 : 1]});
       pass.piece = s_.piece;
-      planner.do_without_jit("running maxima have no generator");
+    } else if (way == Way::highway_blocks) {
+      pass.kernel = planner.highway_kernel(pass.shape(step, s_.piece, columns, false));
     } else {
       pass.kernel = planner.kernel(pass.shape(step, s_.piece, columns, s_.shares_columns));
     }
@@ -70,22 +81,31 @@ TURNPIKE_COLD PoolLayer::PoolLayer(Planner& planner, const PoolDesc& desc, bool 
     s_.band = {images, d.targets(), h.targets(), w.targets()};
     if (!planes_) planner.do_without_jit("the scalar pooling loop has no generator");
   } else if (s_.method == Method::one_pass) {
-    last_pass_ = plan(op, g_.axes, s_.band[3], source_pitch_, target_pitch_, s_.runs[1]);
+    last_pass_ = plan(op, g_.axes, s_.band[3], source_pitch_, target_pitch_, s_.ways[1]);
   } else {
     buffer_pitch_ = pitches(s_.band[1], s_.band[2], s_.buffer_columns, s_.piece);
     const PoolOp across = {op.reducer, op.index_bytes == 0 ? 0 : 4, op.power};
     const Axes rows = {d, h, untouched(w.sources())};
-    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer_pitch_, s_.runs[0]);
+    first_pass_ = plan(across, rows, s_.buffer_columns, source_pitch_, buffer_pitch_, s_.ways[0]);
     if (op.reducer == Reducer::argmax) op.reducer = Reducer::merge_argmax;
     op.power = 1;
     const Axes columns = {untouched(d.targets()), untouched(h.targets()), s_.width};
-    if (s_.by_lines) {
+    if (s_.ways[1] == Way::lines) {
       line_ = planner.highway_kernel(PoolLineShape{op, w});
     } else {
-      last_pass_ = plan(op, columns, s_.band[3], buffer_pitch_, target_pitch_, s_.runs[1]);
+      last_pass_ = plan(op, columns, s_.band[3], buffer_pitch_, target_pitch_, s_.ways[1]);
     }
   }
+  // A plan gives its first reason, and a refusal to generate matters more than these.
+  for (const Way way : s_.ways) {
+    if (planes_) break;
+    if (way == Way::running_maxima) planner.do_without_jit("running maxima have no generator");
+    if (way == Way::highway_blocks)
+      planner.do_without_jit("with few channels, vectors are better laid along the positions");
+  }
   for (int a = 1; a < 4; ++a) bands_[a] = ceil_div(g_.axes[a - 1].targets(), s_.band[a]);
+  return planes_ || first_pass_.kernel.backend == Backend::jit ||
+         last_pass_.kernel.backend == Backend::jit;
 }
 
 // `padded` is the band whose padding the buffer holds.

@@ -8,6 +8,9 @@
 namespace turnpike::detail {
 
 struct PoolSchedule {
+  // How a pass takes its targets. Plain blocks come from the JIT if that may serve.
+  enum class Way { blocks, highway_blocks, running_maxima, lines };
+
   enum class Method { scalar, one_pass, two_passes } method = Method::scalar;
   double cost = 0;  // of one image, in the units of Tuning::Pooling
   // Targets are done a *band* at a time. A band is adjacent in memory, and threads share them out.
@@ -16,9 +19,8 @@ struct PoolSchedule {
   Window width = {};         // as the last pass sees it: the buffer may hold the padding too
   Index buffer_columns = 0;  // of the buffer between two passes
   bool shares_columns = false;
-  bool by_lines = false;          // the last of two passes takes lines, not blocks
-  std::array<bool, 2> runs = {};  // whether the first and the last pass take running maxima
-  bool prefers_planes = false;    // to the method, if the JIT provides that kernel
+  std::array<Way, 2> ways = {};  // of the first pass and the last; only the last of two takes lines
+  bool prefers_planes = false;   // to the method, if the JIT provides that kernel
 };
 
 PoolSchedule schedule_pool(const PoolGeometry& g, const Planner& planner);
@@ -42,6 +44,8 @@ class PoolLayer final : public Layer {
   void run(const Call& call) const noexcept override;
 
  private:
+  // Returns whether any of the kernels is generated.
+  bool plan_passes(Planner& planner);
   void reduce_planes(const float* x, float* y, Index planes) const;
   void run_two_passes(const PoolTensors& tensors, const Box& box, Box& padded, float* buffer) const;
   void run_with_buffer(const PoolTensors& t, Span bands, Index images) const;

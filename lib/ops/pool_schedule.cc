@@ -6,6 +6,7 @@ namespace turnpike::detail {
 namespace {
 
 using Method = PoolSchedule::Method;
+using Way = PoolSchedule::Way;
 using T = Tuning::Pooling;
 
 // A vector of a line picks its lanes twice, from tables that are made once for all rows of a band.
@@ -39,15 +40,27 @@ double vector_cost(const PoolOp& op, double taps) {
   return T::vector_cost(taps, reads_codes(op.reducer), writes_codes(op.reducer), op.root > 1);
 }
 
-double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index lanes) {
+double fixed_vector_cost(const PoolOp& op, double taps) {
+  return T::fixed_vector_cost(taps, op.index_bytes != 0, op.reducer >= Reducer::route);
+}
+
+// On average, a block's last tile is half empty, and its only one is not spared either.
+double in_tiles(double vectors, double blocks) {
+  return std::max(vectors + blocks * T::kHighwayTile / 2, blocks * T::kHighwayTile);
+}
+
+// Generated code gives each target vectors of its own, and a part of one costs no more.
+double generated_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index lanes,
+                      double blocks) {
   const auto& [d, h, w] = axes;
-  const double passes = 1 / real(std::min(s.band[0], g.images.per_item));
-  double blocks = passes;
-  for (std::size_t a = 0; a < 3; ++a) {
-    const Index interior = axes[a].interior.size();
-    const Index runs = ceil_div(axes[a].targets(), s.band[a + 1]) * axes[a].period();
-    blocks *= real(axes[a].targets() - interior + std::min(interior, runs));
-  }
+  const double targets = real(d.targets() * h.targets()) * real(w.targets());
+  return in_tiles(targets * real(ceil_div(s.piece, lanes)), blocks) *
+         fixed_vector_cost(g.op, target_taps(d) * target_taps(h) * target_taps(w));
+}
+
+double highway_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s, Index lanes,
+                    double blocks) {
+  const auto& [d, h, w] = axes;
   // Where channels are few, interior targets share a vector if they and their sources lie close.
   // Every other source needs a whole vector of them, except in the buffer.
   const Index spacing = w.advance() * w.period();
@@ -60,12 +73,10 @@ double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s,
   const double rows = real(d.targets() * h.targets());
   const double across = target_taps(d) * target_taps(h);
   const double taps = across * target_taps(w);
-  // On average, a block's last tile is half empty, and its only one is not spared either.
-  const auto padded = [&](double count) {
-    return std::max(count + blocks * T::kHighwayTile / 2, blocks * T::kHighwayTile);
-  };
   const double vectors = rows * (real(w.targets()) - saved) * real(ceil_div(s.piece, lanes));
-  double cost = padded(vectors) * vector_cost(g.op, taps);
+  const bool is_run = g.op.reducer == Reducer::route && g.op.index_bytes == 1 && lanes > 1 &&
+                      s.piece >= T::run_vectors(lanes) * lanes;
+  double cost = in_tiles(vectors, blocks) * (is_run ? fixed_vector_cost : vector_cost)(g.op, taps);
   if (!share && s.piece > 1 && s.piece < lanes) cost *= T::part_cost(lanes);
   // Or else the taps of one target share a vector. Whole rows of them follow on from each other.
   if (w.source_step == 1 && 2 * s.piece <= lanes) {
@@ -74,7 +85,7 @@ double pass_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s,
     const double each = T::cost_along_taps(ends, taps * real(s.piece) / real(lanes));
     cost = std::min(cost, rows * real(w.targets()) * vector_cost(g.op, each));
   }
-  return (passes + blocks) * T::kBlockCost + cost;
+  return cost;
 }
 
 // Infinite unless the pass has windows along just the height or the width, which move on by one
@@ -100,25 +111,52 @@ double running_cost(const PoolGeometry& g, const Axes& axes, const PoolSchedule&
          calls * T::kBlockCost;
 }
 
+struct Estimate {
+  double cost;
+  Way way;
+
+  void consider(double other, Way its_way) {
+    if (other < cost) *this = {other, its_way};
+  }
+};
+
+// Of a pass by blocks, on the cheaper backend.
+Estimate blocks_estimate(const PoolGeometry& g, const Axes& axes, const PoolSchedule& s,
+                         const Planner& planner) {
+  const Index lanes = planner.unit().lanes;
+  const double passes = 1 / real(std::min(s.band[0], g.images.per_item));
+  double blocks = passes;
+  for (std::size_t a = 0; a < 3; ++a) {
+    const Index interior = axes[a].interior.size();
+    const Index runs = ceil_div(axes[a].targets(), s.band[a + 1]) * axes[a].period();
+    blocks *= real(axes[a].targets() - interior + std::min(interior, runs));
+  }
+  const bool generates = planner.may_generate() && g.desc.kind != PoolKind::lp;
+  const auto cost_on = generates ? generated_cost : highway_cost;
+  Estimate best = {cost_on(g, axes, s, lanes, blocks), Way::blocks};
+  if (generates && !planner.must_generate() && s.piece < T::kLeastJitChannels)
+    best.consider(highway_cost(g, axes, s, lanes, blocks), Way::highway_blocks);
+  best.cost += (passes + blocks) * T::kBlockCost;
+  return best;
+}
+
 PoolSchedule one_pass(const PoolGeometry& g, const Planner& planner) {
   const auto& [d, h, w] = g.axes;
   const Index channels = g.images.channels;
   const Index row = channels * std::max(w.in, w.out);
   const Index least_rows = ceil_div(T::kHighwayTile, w.out * channels);  // that fill a tile
   const Index columns = std::max(T::band_values(1, channels) / channels, 4 * kMaxLanes);
-  // A strided backward pass goes over its band once for each phase. Like one of few channels, that
-  // band has to stay in L2.
   const bool has_phases = w.backward && (h.period() > 1 || w.period() > 1);
   const auto band = [&](std::size_t threads) {
-    const Index values = T::band_values(threads, has_phases ? 1 : channels);
+    const Index values = T::band_values(threads, channels, has_phases);
     return band_of(g.axes, columns, std::max(values / row, least_rows));
   };
   // The method and the columns decide the order of a sum, so the threads must not change them.
   PoolSchedule s = {Method::one_pass, 0, band(1), channels, w};
-  s.cost = pass_cost(g, g.axes, s, planner.unit().lanes);
-  const double running = running_cost(g, g.axes, s, channels, planner);
-  s.runs[1] = running < s.cost;
-  s.cost = std::min(s.cost, running);
+  Estimate pass = blocks_estimate(g, g.axes, s, planner);
+  pass.consider(running_cost(g, g.axes, s, channels, planner), Way::running_maxima);
+  s.ways[1] = pass.way;
+  s.cost = pass.cost;
   s.band = band(planner.executor().threads);
   const bool overlaps = w.stride == 1 && w.dilation == 1 && w.kernel > 1 && !w.is_adaptive() &&
                         d.kernel * h.kernel > 1;
@@ -147,7 +185,6 @@ double line_cost(const PoolGeometry& g, const PoolSchedule& s, const Planner& pl
 
 PoolSchedule two_passes(const PoolGeometry& g, const Planner& planner, Index piece,
                         const Window& w) {
-  const Index lanes = planner.unit().lanes;
   const auto& [d, h, width] = g.axes;
   // Codes take the second half of the buffer.
   const Index capacity = T::kBufferFloats / (writes_codes(g.op.reducer) ? 2 : 1) / piece;
@@ -166,13 +203,13 @@ PoolSchedule two_passes(const PoolGeometry& g, const Planner& planner, Index pie
   // The columns of a whole row, with all their channels, are adjacent in the buffer too.
   const bool has_whole_rows = piece == g.images.channels && band[3] == w.targets();
   const Index adjacent = piece * (has_whole_rows ? width.reach({0, w.targets()}).size() : 1);
-  const double by_blocks[] = {pass_cost(g, across, first, lanes), pass_cost(g, along, s, lanes)};
-  const double running[] = {running_cost(g, across, first, adjacent, planner),
-                            running_cost(g, along, s, piece, planner)};
-  const double lines = line_cost(g, s, planner);
-  s.by_lines = lines < by_blocks[1];
-  s.runs = {running[0] < by_blocks[0], running[1] < by_blocks[1]};
-  s.cost = std::min(by_blocks[0], running[0]) + std::min({by_blocks[1], running[1], lines});
+  Estimate passes[] = {blocks_estimate(g, across, first, planner),
+                       blocks_estimate(g, along, s, planner)};
+  passes[0].consider(running_cost(g, across, first, adjacent, planner), Way::running_maxima);
+  passes[1].consider(running_cost(g, along, s, piece, planner), Way::running_maxima);
+  passes[1].consider(line_cost(g, s, planner), Way::lines);
+  s.ways = {passes[0].way, passes[1].way};
+  s.cost = passes[0].cost + passes[1].cost;
   if (piece < g.images.channels)
     s.cost += real(d.targets() * h.targets()) * real(taken) * T::kPieceCost;
   s.cost *= real(ceil_div(g.images.channels, piece));
@@ -183,14 +220,18 @@ PoolSchedule scalar(const PoolGeometry& g) {
   const auto& [d, h, w] = g.axes;
   const double channels = real(g.images.channels);
   const double rows = g.op.reducer == Reducer::route ? 0 : window_taps(d) * window_taps(h);
-  double loops = rows > 0 ? channels * (1 + rows / 2) : 2 * channels;
+  double loops = rows > 0 ? channels * (1 + rows / 2) : 2.5 * channels;
   if (g.op.reducer == Reducer::spread) loops = rows;
-  // A high power takes several multiplications. A backward average that fills whole vectors must
-  // gain clearly, because threads cannot share an image here.
+  // A backward average that fills whole vectors must gain clearly, because threads cannot share an
+  // image here.
   const auto covers = [](const Window& a) { return real(a.out) * real(a.kernel) >= real(a.in); };
   const bool is_wide = g.op.reducer == Reducer::spread && g.images.channels >= kMaxLanes &&
                        std::ranges::all_of(g.axes, covers);
-  const double each = is_wide ? 3 : g.op.power > 2 ? 2 : 1;
+  // A high power takes several multiplications, and an index a branch that is hard to predict. A
+  // backward average loops over the channels at each tap, which pays only from 4 of them on.
+  const bool is_slow = g.op.power > 2 || g.op.reducer == Reducer::argmax ||
+                       (g.op.reducer == Reducer::spread && channels > 1 && channels < 4);
+  const double each = is_wide ? 3 : is_slow ? 2 : 1;
   const double taps = rows * window_taps(w) * channels * each;
   const double output = T::kScalarLoopCost * (1 + loops) + T::kScalarTapCost * taps +
                         (w.is_adaptive() ? kAdaptiveWindowCost : 0);

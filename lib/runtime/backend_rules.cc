@@ -10,8 +10,6 @@ const char* rule(const Shape& /*shape*/) {
 }
 
 const char* rule(const PoolBlockShape& shape) {
-  if (shape.channels < Tuning::Pooling::kLeastJitChannels)
-    return "with few channels, vectors are better laid along the positions";
   const bool collides =
       shape.most_taps[1] > Tuning::Pooling::kCollidingTaps && shape.most_taps[2] == 0 &&
       shape.column_step.source * kFloatBytes % Tuning::Pooling::kCollidingBytes == 0;

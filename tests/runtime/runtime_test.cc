@@ -47,6 +47,32 @@ TEST_CASE("automatic leaves a pass of averages to Highway only where positions s
   CHECK_FALSE(uses_highway(576));
 }
 
+TEST_CASE("automatic generates a pooling of few channels unless its outputs can share vectors" *
+          doctest::skip(!has_jit())) {
+  const auto backend = [](Index stride) {
+    const tp::PoolAxis axis = {.size = 200, .kernel = 3, .stride = stride};
+    return made(tp::Pool::create(
+                    {.layout = tp::Layout::channels_last, .channels = 2, .axes = {axis, axis}}))
+        .backend();
+  };
+  CHECK(backend(1) == Backend::highway);
+  CHECK(backend(3) == Backend::jit);
+}
+
+TEST_CASE("automatic routes gradients by scalar code only where the windows are large" *
+          doctest::skip(!has_jit())) {
+  const auto backend = [](Index kernel) {
+    const tp::PoolAxis axis = {.size = 48, .kernel = kernel, .stride = kernel};
+    return made(tp::PoolBackward::create({.layout = tp::Layout::channels_last,
+                                          .channels = 64,
+                                          .axes = {axis, axis},
+                                          .indices = tp::PoolIndices::window}))
+        .backend();
+  };
+  CHECK(backend(3) == Backend::jit);
+  CHECK(backend(16) == Backend::highway);
+}
+
 TEST_CASE("the environment sets defaults, which options override") {
   {
     const ScopedVariable backend("TURNPIKE_BACKEND", "Highway");
