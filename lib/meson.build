@@ -37,6 +37,8 @@ lib_args = ['-DTURNPIKE_VERSION="@0@"'.format(meson.project_version())]
 lib_args += lists[cpp.get_argument_syntax() == 'msvc' ? 'msvc flags' : 'gcc or clang flags']
 if cpp.get_id() == 'gcc'
   lib_args += cpp.get_supported_arguments(lists['gcc flags'])
+elif cpp.get_id() == 'clang'
+  lib_args += lists['clang flags']
 endif
 if get_option('default_library') != 'static'
   lib_args += '-DTURNPIKE_BUILDING_SHARED'
