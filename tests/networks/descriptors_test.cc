@@ -1,6 +1,7 @@
 // What a descriptor makes of a file, and what a network tells about itself.
 #include "networks/network_check.h"
 #include "reference/math.h"
+#include "support/choices.h"
 
 namespace test {
 namespace {
@@ -143,7 +144,7 @@ TEST_CASE("the storage and the options are checked") {
 
 TEST_CASE("narrow storage rounds the weights of each kind of layer") {
   constexpr Index kSize = 40;
-  const Floats w = Random(1).values(kSize * kSize, 0.25);
+  const Floats w = storable(Random(1).values(kSize * kSize, 0.25), tp::WeightStorage::f16);
   const Floats x = Random(2).values(3 * kSize);
   const auto layer = [](std::string_view op, const Floats& values) {
     const bool is_conv = op == "Conv";
